@@ -1,0 +1,55 @@
+"""Where in the user's code something happened."""
+
+from __future__ import annotations
+
+import functools
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any, NamedTuple
+
+_PACKAGE = os.path.dirname(os.path.realpath(__file__))
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        here = os.getcwd() + os.sep
+        return f"{self.file.removeprefix(here)}:{self.line}"
+
+
+@functools.cache
+def _library_folders() -> tuple[str, ...]:
+    paths = sysconfig.get_paths()
+    folders = [paths[key] for key in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders += [*site.getsitepackages(), site.getusersitepackages(), _PACKAGE]
+    return tuple({os.path.realpath(folder) + os.sep for folder in folders})
+
+
+@functools.cache
+def is_user_file(filename: str) -> bool:
+    """Whether code from `filename` is the user's: not Python's, an installed library's or ours."""
+    if filename.startswith("<"):
+        return not filename.startswith("<frozen")
+    if os.path.dirname(filename) == sysconfig.get_path("scripts"):
+        return False
+    return not os.path.realpath(filename).startswith(_library_folders())
+
+
+def innermost_user_line(stack: Iterable[Any]) -> Location | None:
+    """The last user's frame of a stack given outermost first, such as `op.traceback`."""
+    frames = [frame for frame in stack if is_user_file(frame.filename)]
+    return Location(frames[-1].filename, frames[-1].lineno) if frames else None
+
+
+def current_user_line(frame: FrameType | None = None) -> Location | None:
+    """The user's line that is running in `frame`'s thread; by default, in this one."""
+    frame = frame or sys._getframe(1)
+    while frame and not is_user_file(frame.f_code.co_filename):
+        frame = frame.f_back
+    return Location(frame.f_code.co_filename, frame.f_lineno) if frame else None

@@ -1,0 +1,75 @@
+"""The command line. Each command is a module here with `add_arguments(parser)` and `main(args)`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from tf1compat import __version__
+from tf1compat._messages import BadInput, Error, say
+
+COMMANDS = {
+    "demo": "write records, train an old script and cross-check it, on data made on the spot",
+    "run": "run a TensorFlow 1 script unchanged",
+    "check": "list blockers and restored names, without running anything",
+    "compare": "cross-check a script's queues against tf.data, or against your own port",
+    "migrate": "write a script's input pipeline as a tf.data module, and verify it",
+    "explain": "show each stage of a script's pipeline beside its tf.data counterpart",
+    "doctor": "run a script for a few steps and report faults that never raise",
+    "convert": "write TFRecords from images, CIFAR, MNIST, NumPy or CSV",
+    "inspect": "count, describe and verify TFRecord files",
+    "export": "turn TFRecords back into pictures, arrays or CSV",
+}
+_STATUSES = """\
+exit status: 0 fine; 1 a difference, blocker or fault was found; 2 bad usage or input;
+3 could not be decided or translated. `run` passes on the script's own status."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(message, f"See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    return status_of(lambda: _dispatch(words))
+
+
+def status_of(job: Callable[[], int]) -> int:
+    """Do `job`, turning the failures that a user can cause into a message and an exit status."""
+    try:
+        return job()
+    except Error as error:
+        say(*map(str, error.args))
+        return error.status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes stdout once more at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = _Parser(
+        prog="tf1compat",
+        description="Run TensorFlow 1 queue-runner code unchanged, cross-check it against tf.data, and migrate it.",
+        epilog=_STATUSES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"tf1compat {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, allow_abbrev=False)
+        # Only the chosen command is imported, so that none pays for another's libraries.
+        if words[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name}")
+            command.description = module.__doc__
+            command.set_defaults(command_main=module.main)
+            module.add_arguments(command)
+    args = parser.parse_args(words or ["--help"])
+    return int(args.command_main(args))
