@@ -1,0 +1,39 @@
+"""Switches the legacy layer on."""
+
+from __future__ import annotations
+
+from tf1compat._messages import BadInput
+from tf1compat.legacy.post_import import when_imported
+from tf1compat.legacy.settings import settings
+
+_installed = False
+
+
+def install(eager: bool = False, verbose: bool = False, python: int | None = None) -> None:
+    """Give old code the TensorFlow 1 API, and the library names that it remembers, from here on.
+
+    Args:
+        eager: Keep TensorFlow 2 as it is, and restore only what other libraries have removed.
+        verbose: Let TensorFlow's start-up and deprecation messages through.
+        python: 2 or 3, the Python that source which parses as both was written for.
+    """
+    global _installed
+    if python not in (None, 2, 3):
+        raise BadInput(f"python must be 2, 3 or None, not {python!r}")
+    if _installed and eager != settings.eager:
+        raise BadInput(
+            f"install(eager={settings.eager}) is already in force, and a process has only one mode",
+            "Restart Python, or the notebook's kernel, to change it.",
+        )
+    settings.python = python or settings.python
+    if _installed:
+        return
+    _installed = True
+    settings.eager, settings.verbose = eager, verbose
+
+    from tf1compat.legacy import importer
+    from tf1compat.legacy.tf import startup
+
+    startup.prepare_environment()
+    importer.hook_imports()
+    when_imported("tensorflow", startup.set_up, first=True)

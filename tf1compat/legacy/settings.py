@@ -1,0 +1,16 @@
+"""The choices that hold for the whole process, and for its children."""
+
+from __future__ import annotations
+
+import dataclasses
+
+
+@dataclasses.dataclass
+class Settings:
+    eager: bool = False
+    verbose: bool = False
+    python: int | None = None
+    """The Python, 2 or 3, that files which parse as both were written for; None to go by the evidence."""
+
+
+settings = Settings()

@@ -1,0 +1,1 @@
+"""TensorFlow names and behaviour that `compat.v1` lacks."""
