@@ -1,0 +1,1 @@
+"""Write, read and convert TFRecord files, without TensorFlow."""
