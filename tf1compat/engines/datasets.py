@@ -1,0 +1,269 @@
+"""The tf.data engine: one method for each kind of stage."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterable
+
+import tensorflow as tf
+
+from tf1compat._messages import Unsupported
+from tf1compat.engines import batching, decoders, files, schedule, seeded_shuffle, service, sources
+from tf1compat.engines.replay import Replayer
+from tf1compat.engines.sources import FOR_EVER, Shard
+from tf1compat.engines.streams import UNEVEN, Stream
+from tf1compat.pipeline.description import Description
+from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
+from tf1compat.pipeline.state import State, initialise_tables, private_session
+
+#: Records are decoded this many bytes at a time, or one batch at a time if that is more.
+CHUNK_BYTES = 4 << 20
+_MOST_ROWS_IN_CHUNK = 4096
+_ASSUMED_BYTES = 1 << 16
+#: A queue starts giving at `min_after_dequeue`, but `shuffle` first fills up. This bounds the wait.
+_MOST_POOL_OVER_MINIMUM = 100_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    #: Off, each record is decoded alone and each batch is made alone, so an error loses no batch before it.
+    vectorise: bool = True
+    shard: Shard | None = None
+    #: The address of a tf.data service dispatcher.
+    service: str | None = None
+
+
+def dataset(description: Description, options: Options = Options()) -> tf.data.Dataset:
+    """A dataset of flat tuples, built eagerly or in the default graph."""
+    builder = Builder(description.root, description.state, options)
+    result = tuned(builder.stream(description.root).rows())
+    # A py_func's function lives only as long as the script's graph, and a table as long as its builder.
+    result.owners = description, builder
+    return result
+
+
+def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.map_parallelization = False
+    options.experimental_optimization.inject_prefetch = False
+    return elements.prefetch(2).with_options(options)
+
+
+class Builder:
+    def __init__(self, root: Stage, state: State, options: Options, feed_constants: bool = False) -> None:
+        self.state, self.options = state, options
+        self.replayer = Replayer(state, feed_constants)
+        if options.shard and any(isinstance(stage, Zip) for stage in root.walk()):
+            raise Unsupported("sources that are paired by position cannot be sharded", "Store each pair in one record.")
+        self._remote = service.remote_part(root) if options.service else None
+        self._is_remote = False
+
+    # AutoGraph would spend seconds rewriting functions that hold no Python control flow on tensors.
+    @tf.autograph.experimental.do_not_convert
+    def stream(self, stage: Stage, chunk: int | None = None) -> Stream:
+        """`chunk` is the size of chunk that the consumer would like, if it takes chunks."""
+        if stage is self._remote and not self._is_remote and self.options.service:
+            self._is_remote = True
+            built = self.stream(stage, chunk)
+            self._is_remote = False
+            return service.distribute(built, self.options.service)
+        return self._build(stage, chunk)
+
+    def chunk_for(self, stage: Stage, multiple_of: int = 1) -> int:
+        """How many of a stage's elements to handle at once."""
+        if not self.options.vectorise:
+            return multiple_of
+        widest = max(_widest_bytes(part) for part in _per_record(stage))
+        return multiple_of * max(min(CHUNK_BYTES // max(widest, 1), _MOST_ROWS_IN_CHUNK) // multiple_of, 1)
+
+    @functools.singledispatchmethod
+    def _build(self, stage: Stage, chunk: int | None) -> Stream:
+        raise TypeError(stage)
+
+    @_build.register
+    def _produce(self, stage: Producer, chunk: int | None) -> Stream:
+        shard = self.options.shard
+        if shard and stage.rows < shard.count:
+            raise Unsupported(f"{stage.location}: {stage.rows} rows cannot be shared among {shard.count} workers")
+        return sources.produce(stage, self.replayer, chunk or self.chunk_for(stage), shard, self._is_remote)
+
+    @_build.register
+    def _count(self, stage: Steps, chunk: int | None) -> Stream:
+        shard = self.options.shard or Shard(0, 1)
+        return Stream(
+            tf.data.Dataset.range(shard.index, stage.count or FOR_EVER, shard.count).map(lambda step: (step,))
+        )
+
+    @_build.register
+    def _read(self, stage: Read, chunk: int | None) -> Stream:
+        producer, shard, within_files = stage.source, self.options.shard, None
+        if isinstance(producer, Producer):
+            sizes = files.examine(stage).sizes
+            if sizes and stage.format.kind in ("fixed", "text"):
+                producer = sources.with_sizes(producer, sizes)
+            if shard and producer.rows < shard.count and sizes:
+                shard, within_files = None, shard
+        if isinstance(producer, Producer) and (within_files or not shard):
+            names = sources.produce(
+                producer, self.replayer, 64 if stage.format.kind == "whole" else 1, None, self._is_remote
+            )
+        else:
+            names = self.stream(producer)
+        return sources.read(stage, names.rows(), chunk or self.chunk_for(stage), within_files)
+
+    @_build.register
+    def _map(self, stage: Map, chunk: int | None) -> Stream:
+        size = chunk or self.chunk_for(stage)
+        source = self.stream(stage.source, size)
+        return decoders.decode(stage, source, self.replayer, size if self.options.vectorise else None, bool(chunk))
+
+    @_build.register
+    def _zip(self, stage: Zip, chunk: int | None) -> Stream:
+        together = tf.data.Dataset.zip(tuple(self.stream(source).rows() for source in stage.sources))
+        return Stream(together.map(lambda *parts: tuple(value for part in parts for value in part)))
+
+    @_build.register
+    def _filter(self, stage: Filter, chunk: int | None) -> Stream:
+        source = self.stream(stage.source, chunk)
+        if source.chunk is None:
+            kept = source.dataset.filter(lambda *row: tf.equal(row[-1], stage.keep_when))
+            return Stream(kept.map(lambda *row: row[:-1]))
+
+        def select(*columns: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            picks = tf.where(tf.equal(columns[-1], stage.keep_when))[:, 0]
+            return tuple(tf.gather(column, picks) for column in columns[:-1])
+
+        return _without_empty_chunks(source.dataset.map(select))
+
+    @_build.register
+    def _unbatch(self, stage: Unbatch, chunk: int | None) -> Stream:
+        many = self.stream(stage.source).rows()
+        chunks = Stream(many, UNEVEN)
+        return _without_empty_chunks(many) if chunks.stackable else Stream(many.unbatch())
+
+    @_build.register
+    def _queue(self, stage: Queue, chunk: int | None) -> Stream:
+        if len(stage.sources) > 1:
+            turns = tf.data.Dataset.range(len(stage.sources)).repeat()
+            rows = [self.stream(source).rows() for source in stage.sources]
+            merged = Stream(tf.data.Dataset.choose_from_datasets(rows, turns, stop_on_empty_dataset=False))
+        elif not stage.shuffle:
+            return self.stream(stage.source, chunk)
+        elif self._seed_fixes_order(stage) and stage.seeds:
+            return seeded_shuffle.shuffled(self.stream(stage.source, chunk), stage.seeds, stage.min_after_dequeue + 1)
+        elif _can_shuffle_first(stage):
+            return self._build(stage.source.on(stage.on(stage.source.source)), chunk)
+        else:
+            merged = self.stream(stage.source)
+        if not stage.shuffle:
+            return merged
+        pool = min(stage.capacity or FOR_EVER, stage.min_after_dequeue + _MOST_POOL_OVER_MINIMUM)
+        seed = hash(stage.seeds) % 2**31 if stage.seeds else None
+        return Stream(merged.rows().shuffle(pool, seed))
+
+    def _seed_fixes_order(self, queue: Queue) -> bool:
+        if not queue.seeds or queue.threads > 1 or not queue.source.ordered or self._is_remote:
+            return False
+        if queue.capacity == queue.min_after_dequeue + 1:
+            return True
+        return (
+            not queue.endless
+            and self._count_up_to(queue.source, queue.min_after_dequeue + 1) <= queue.min_after_dequeue
+        )
+
+    @tf.autograph.experimental.do_not_convert
+    def _count_up_to(self, stage: Stage, most: int) -> int:
+        while isinstance(stage, Map):
+            stage = stage.source
+        with tf.Graph().as_default() as graph:
+            builder = Builder(stage, self.state, Options(), feed_constants=True)
+            count = builder.stream(stage).rows().take(most).reduce(0, lambda total, _: total + 1)
+        with private_session(graph) as session:
+            initialise_tables(session)
+            return int(session.run(count, builder.replayer.feeds))
+
+    @_build.register
+    def _batch(self, stage: Batch, chunk: int | None) -> Stream:
+        if stage.pad and isinstance(stage.source, Queue) and any(None in (s or ()) for s in stage.source.shapes):
+            rows = self.stream(stage.source).rows()
+            return Stream(batching.padded(rows, stage.size, stage.source.shapes, stage.keep_remainder))
+        source = self.stream(stage.source, self.chunk_for(stage.source, stage.size))
+        regroup = tf.data.Dataset.batch if source.chunk is None else tf.data.Dataset.rebatch
+        return Stream(regroup(source.dataset, stage.size, drop_remainder=not stage.keep_remainder))
+
+    @_build.register
+    def _bucket(self, stage: Bucket, chunk: int | None) -> Stream:
+        return Stream(batching.bucketed(self.stream(stage.source).rows(), stage))
+
+
+def _without_empty_chunks(chunks: tf.data.Dataset) -> Stream:
+    return Stream(chunks.filter(lambda *columns: tf.shape(columns[0])[0] > 0), UNEVEN)
+
+
+def _can_shuffle_first(queue: Queue) -> bool:
+    """Whether the shuffle can move ahead of the stage before it, where elements are cheap to hold and to fill with."""
+    stage = queue.source
+    if isinstance(stage, Read):
+        return stage.format.kind == "whole" and not stage.up_to
+    if not isinstance(stage, Map):
+        return False
+    sees_order = any(schedule.needs_order(op) for branch in stage.branches for op in branch.ops)
+    if sees_order and queue.threads == 1 and stage.ordered:
+        return False
+    before = stage.source
+    names_only = isinstance(before, Read) and before.format.kind == "whole"
+    decoded = _static_bytes(stage.element)
+    return names_only or _element_bytes(before) <= max(2 * (decoded or 0), 2048)
+
+
+def _per_record(stage: Stage) -> Iterable[Stage]:
+    yield stage
+    if not isinstance(stage, Read | Batch | Bucket | Unbatch):
+        for source in stage.sources:
+            yield from _per_record(source)
+
+
+def _static_bytes(values: Iterable[object]) -> int | None:
+    total = 0
+    for value in values:
+        if not isinstance(value, tf.Tensor) or not value.shape.is_fully_defined():
+            return None
+        total += value.shape.num_elements() * (64 if value.dtype == tf.string else value.dtype.size)
+    return total
+
+
+def _element_bytes(stage: Stage) -> int:
+    if isinstance(stage, Producer):
+        return sum(math.prod(column.shape[1:]) * column.itemsize for column in stage.columns)
+    if isinstance(stage, Read):
+        return files.examine(stage).record_bytes * (stage.up_to or 1)
+    if isinstance(stage, Steps):
+        return 8
+    if isinstance(stage, Unbatch):
+        return _static_row_bytes(stage)
+    if isinstance(stage, Zip):
+        return sum(map(_element_bytes, stage.sources))
+    if isinstance(stage, Queue | Filter):
+        return max(map(_element_bytes, stage.sources))
+    size = _static_bytes(stage.element)
+    return _ASSUMED_BYTES if size is None else size
+
+
+def _static_row_bytes(stage: Unbatch) -> int:
+    shapes = [(value.shape[1:], value.dtype) for value in stage.element]
+    if not all(shape.is_fully_defined() and dtype != tf.string for shape, dtype in shapes):
+        return _ASSUMED_BYTES
+    return sum(shape.num_elements() * dtype.size for shape, dtype in shapes)
+
+
+def _widest_bytes(stage: Stage) -> int:
+    """The most that one element takes up within a stage, as far as is known beforehand."""
+    if not isinstance(stage, Map):
+        return _element_bytes(stage)
+    varying = schedule.varying_ops(stage.fragment)
+    sizes = [_static_bytes([tensor]) or 0 for op in varying for tensor in op.outputs]
+    opens_files = any(op.type == "ReadFile" for op in varying) and any(v.dtype == tf.string for v in stage.element)
+    return max(_element_bytes(stage), _ASSUMED_BYTES * opens_files, *sizes)

@@ -1,0 +1,53 @@
+"""The queue engine: the script's own producers, readers and runners, copied into a graph and session of their own."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any
+
+import tensorflow as tf
+
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.description import Description
+from tf1compat.pipeline.state import initialise_tables, private_session
+from tf1compat.pipeline.variants import copy_graph
+
+
+def batches(description: Description) -> Generator[tuple[Any, ...], None, None]:
+    """Yield the flat outputs of each step. The threads are joined however the iteration ends.
+
+    If a runner fails, its own error is raised, and not the OutOfRangeError that the closed queue gives.
+    """
+    outputs, runners = copy_graph(description)
+    graph = ops.tensors_of(outputs)[0].graph
+    coordinator = tf.compat.v1.train.Coordinator(clean_stop_exception_types=())
+    with graph.as_default():
+        counters = [_zeroed(op) for op in graph.get_operations() if ops.kind(op) in ops.VARIABLES]
+    session = private_session(graph)
+    ended = False
+    try:
+        initialise_tables(session)
+        session.run(counters)
+        for runner in runners:
+            runner.create_threads(session, coordinator, daemon=True, start=True)
+        while True:
+            yield session.run(outputs)
+    except (tf.errors.OutOfRangeError, tf.errors.CancelledError):
+        ended = True
+    finally:
+        coordinator.request_stop()
+        try:
+            coordinator.join()
+        except tf.errors.OpError:
+            # A record that the caller never reached is no concern of theirs.
+            if ended:
+                raise
+        finally:
+            session.close()
+
+
+def _zeroed(counter: tf.Operation) -> tf.Operation:
+    zero = tf.constant(0, tf.int64)
+    if counter.type == "VarHandleOp":
+        return tf.raw_ops.AssignVariableOp(resource=counter.outputs[0], value=zero)
+    return tf.raw_ops.Assign(ref=counter.outputs[0], value=zero).op

@@ -1,0 +1,83 @@
+"""RandomShuffleQueue's own order, for the cases in which a seed fixes it.
+
+The queue takes element `r % size`, for the next 32-bit `r` of a Philox stream, and moves its last element into
+the hole. Timing decides `size`, unless the queue must be full to give anything or must first hold all the input.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat.engines.streams import UNEVEN, Stream, is_stackable
+
+_LOW = np.uint64(0xFFFFFFFF)
+_HALF = np.uint64(32)
+
+
+def philox(seeds: tuple[int, int], start: int, count: int) -> np.ndarray:
+    """Numbers `start` to `start + count` of Philox4x32-10, keyed as TensorFlow keys it."""
+    key, stream = (seed % 2**64 for seed in seeds)
+    blocks = np.arange(start // 4, (start + count) // 4 + 1, dtype=np.uint64)
+    a, b = blocks & _LOW, blocks >> _HALF
+    c, d = np.full_like(a, stream % 2**32), np.full_like(a, stream >> 32)
+    for turn in range(10):
+        low_key = np.uint64((key + turn * 0x9E3779B9) % 2**32)
+        high_key = np.uint64(((key >> 32) + turn * 0xBB67AE85) % 2**32)
+        first, second = a * np.uint64(0xD2511F53), c * np.uint64(0xCD9E8D57)
+        a, b, c, d = (second >> _HALF) ^ b ^ low_key, second & _LOW, (first >> _HALF) ^ d ^ high_key, first & _LOW
+    return np.stack([a, b, c, d], axis=1).ravel()[start % 4 :][:count]
+
+
+def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
+    if not stream.stackable:
+        rows = stream.rows()
+        specs = rows.element_spec
+        packed = shuffled(Stream(rows.map(lambda *row: tuple(map(_pack, row, specs)))), seeds, capacity)
+        return Stream(packed.rows().map(lambda *row: tuple(map(_unpack, row, specs))))
+
+    def plan(held: int, arriving: int, drawn: int) -> tuple[np.ndarray, np.ndarray]:
+        """Which positions leave, in order, and which stay. Nothing arriving means that the input has ended."""
+        leaving_count = max(held + arriving - capacity + 1, 0) if arriving else held
+        numbers = philox(seeds, int(drawn), int(leaving_count)).tolist()
+        pool, leaving = list(range(held)), []
+        waiting = iter(range(held, held + arriving))
+        for number in numbers:
+            while len(pool) < capacity and (position := next(waiting, None)) is not None:
+                pool.append(position)
+            pick = number % len(pool)
+            leaving.append(pool[pick])
+            pool[pick] = pool[-1]
+            pool.pop()
+        return np.array(leaving, np.int64), np.array([*pool, *waiting], np.int64)
+
+    def step(state: Any, chunk: Any) -> Any:
+        pool, drawn = state
+        counts = [tf.shape(part[0], tf.int64)[0] for part in (pool, chunk)]
+        leaving, staying = (tf.reshape(p, [-1]) for p in tf.numpy_function(plan, [*counts, drawn], [tf.int64] * 2))
+        both = [tf.concat(pair, 0) for pair in zip(pool, chunk, strict=True)]
+        kept, given = (tuple(tf.gather(column, picks) for column in both) for picks in (staying, leaving))
+        return (kept, drawn + tf.size(leaving, tf.int64)), given
+
+    chunks = stream.chunks(max(capacity // 2, 64))
+    nothing = tuple(tf.zeros([0, *spec.shape.as_list()[1:]], spec.dtype) for spec in chunks.element_spec)
+    steps = chunks.concatenate(tf.data.Dataset.from_tensors(nothing)).scan((nothing, tf.constant(0, tf.int64)), step)
+    return Stream(steps.filter(lambda *chunk: tf.shape(chunk[0])[0] > 0), UNEVEN)
+
+
+def _pack(value: Any, spec: Any) -> tf.Tensor:
+    if isinstance(spec, tf.SparseTensorSpec):
+        return tf.io.serialize_sparse(value)
+    return value if is_stackable(spec) else tf.io.serialize_tensor(value)
+
+
+def _unpack(value: tf.Tensor, spec: Any) -> Any:
+    if isinstance(spec, tf.SparseTensorSpec):
+        indices, values, shape = map(tf.io.parse_tensor, tf.unstack(value, 3), (tf.int64, spec.dtype, tf.int64))
+        rank = spec.shape.rank
+        return tf.SparseTensor(
+            tf.ensure_shape(indices, [None, rank]), tf.ensure_shape(values, [None]), tf.ensure_shape(shape, [rank])
+        )
+    return value if is_stackable(spec) else tf.ensure_shape(tf.io.parse_tensor(value, spec.dtype), spec.shape)

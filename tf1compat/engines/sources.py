@@ -1,0 +1,106 @@
+"""Producers and readers as datasets."""
+
+from __future__ import annotations
+
+import dataclasses
+import random
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat.engines import readers
+from tf1compat.engines.decoders import PARALLEL_CALLS
+from tf1compat.engines.replay import Replayer
+from tf1compat.engines.streams import UNEVEN, Stream
+from tf1compat.pipeline.stages import Producer, Read
+
+FOR_EVER = 2**62
+#: A service hands out an epoch in at most this many parts.
+_PARTS_PER_EPOCH = 256
+
+
+@dataclasses.dataclass(frozen=True)
+class Shard:
+    index: int
+    count: int
+
+
+def produce(stage: Producer, replayer: Replayer, chunk: int, shard: Shard | None, divisible: bool) -> Stream:
+    """With `divisible`, a tf.data service can share each epoch's rows out among its workers."""
+    first, step = (shard.index, shard.count) if shard else (0, 1)
+    numbers = _divisible_numbers if divisible else _numbers
+    order = numbers(
+        stage, lambda: tf.range(first, stage.rows, step, dtype=tf.int32), len(range(first, stage.rows, step))
+    )
+    types = [tensor.dtype for tensor in stage.tensors] + [tf.int64]
+    columns = [replayer.constant(column, dtype) for column, dtype in zip(stage.columns, types, strict=False)]
+    if divisible:
+        # A worker that filled a chunk would take parts that others could be working on.
+        order, size = order.flat_map(lambda part: tf.data.Dataset.from_tensor_slices(part).batch(chunk)), UNEVEN
+    else:
+        order, size = order.rebatch(chunk), chunk
+    return Stream(order.map(lambda picks: tuple(tf.gather(column, picks) for column in columns)), size)
+
+
+def _numbers(stage: Producer, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
+    """Each epoch's row numbers. One op shuffles them all, as in the producer, so that a seed gives the same order."""
+    seed, seed2 = stage.seeds or (0, 0)
+
+    def epoch(_: tf.Tensor) -> tf.Tensor:
+        rows = tf.raw_ops.RandomShuffle(value=all_rows(), seed=seed, seed2=seed2) if stage.shuffle else all_rows()
+        return tf.reshape(rows, [-1])
+
+    return tf.data.Dataset.range(stage.epochs or FOR_EVER).map(epoch)
+
+
+def _divisible_numbers(stage: Producer, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
+    parts = min(count, _PARTS_PER_EPOCH)
+    seed = hash(stage.seeds) % 2**31 if stage.seeds else random.SystemRandom().getrandbits(31)
+
+    def part(number: tf.Tensor) -> tf.Tensor:
+        rows = all_rows()
+        if stage.shuffle:
+            rows = tf.random.experimental.stateless_shuffle(rows, tf.stack([seed, number // parts]), alg="philox")
+        return tf.reshape(rows[tf.cast(number % parts, tf.int32) :: parts], [-1])
+
+    return tf.data.Dataset.range(stage.epochs * parts if stage.epochs else FOR_EVER).map(part)
+
+
+def with_sizes(producer: Producer, sizes: list[int]) -> Producer:
+    return dataclasses.replace(producer, columns=(producer.columns[0], np.array(sizes, np.int64)))
+
+
+def read(stage: Read, files: tf.data.Dataset, chunk: int, shard: Shard | None) -> Stream:
+    """`files` yields (name,) or (name, size). With `shard`, only that share of each file's records is kept."""
+    layout = stage.format
+    if layout.kind in ("whole", "identity"):
+        return _read_whole(stage, files)
+    if layout.kind == "tfrecord" and not (stage.keys or stage.up_to or shard):
+        records = _each(files, lambda name: readers.tfrecords(name, layout), stage.readers)
+        return Stream(records.batch(chunk).map(lambda some: (some,)), chunk)
+
+    def chunks(name: tf.Tensor, size: tf.Tensor | None = None) -> tf.data.Dataset:
+        records = readers.records(name, size, layout, stage.up_to or chunk)
+        elements = readers.keyed(records, name, layout) if stage.keys else records.map(lambda some: (some,))
+        if shard:
+            elements = elements.unbatch().shard(shard.count, shard.index).batch(chunk)
+        return elements.rebatch(stage.up_to) if stage.up_to else elements
+
+    if stage.up_to:
+        return Stream(_each(files, chunks, stage.readers))
+    if stage.readers > 1:
+        return Stream(_each(files, lambda *file: chunks(*file).unbatch(), stage.readers))
+    return Stream(files.flat_map(chunks), UNEVEN)
+
+
+def _each(files: tf.data.Dataset, open_file: Callable[..., tf.data.Dataset], at_once: int) -> tf.data.Dataset:
+    return files.flat_map(open_file) if at_once == 1 else files.interleave(open_file, cycle_length=at_once)
+
+
+def _read_whole(stage: Read, files: tf.data.Dataset) -> Stream:
+    def one(name: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        element = (name, tf.io.read_file(name) if stage.format.kind == "whole" else name)[0 if stage.keys else 1 :]
+        return tuple(tf.reshape(value, [-1]) for value in element) if stage.up_to else element
+
+    return Stream(files.map(one, PARALLEL_CALLS))

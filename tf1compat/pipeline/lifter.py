@@ -1,0 +1,336 @@
+"""Turns the ops behind a pull into stages, working from the script's tensors back to its files."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat.pipeline import fragments, ops, producers
+from tf1compat.pipeline.enqueues import Enqueue, dequeued, outside_cond, parse_enqueue
+from tf1compat.pipeline.fragments import Fragment
+from tf1compat.pipeline.ops import Op, Value
+from tf1compat.pipeline.stages import (
+    Batch,
+    Bucket,
+    Filter,
+    Format,
+    Map,
+    Producer,
+    Queue,
+    Read,
+    Shape,
+    Stage,
+    Steps,
+    Unbatch,
+    Zip,
+)  # fmt: skip
+from tf1compat.pipeline.state import State, is_constant
+
+_READERS = {
+    "TFRecordReader": "tfrecord",
+    "FixedLengthRecordReader": "fixed",
+    "TextLineReader": "text",
+    "WholeFileReader": "whole",
+    "IdentityReader": "identity",
+}
+_BY_HAND = "Port this pipeline by hand; `tf1compat run` still runs it on its queues."
+
+
+class Wiring:
+    """Which runner threads fill which queue."""
+
+    def __init__(self, runners: Iterable[Any]) -> None:
+        self.runners = list(runners)
+        #: For each queue, one (runner, the op that a thread runs, the enqueue within it) for each thread.
+        self.feeds: dict[Op, list[tuple[Any, Op, Op]]] = defaultdict(list)
+        #: For each pull, the queues that runners fill from it.
+        self.fills: dict[Op, set[Op]] = defaultdict(set)
+        for runner in self.runners:
+            for step in runner.enqueue_ops:
+                root = step if isinstance(step, tf.Operation) else step.op
+                members = ops.ancestors([root], stop_at=ops.PULLS)
+                enqueues = ops.in_order(op for op in members if ops.kind(op) in ops.ENQUEUES)
+                for enqueue in enqueues:
+                    self.feeds[ops.queue_of(enqueue)].append((runner, root, enqueue))
+                for pull in (op for op in members if ops.kind(op) in ops.PULLS):
+                    self.fills[pull].add(ops.queue_of(enqueues[0]) if enqueues else root)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Step:
+    """What one thread does over and over: pull, compute, and hand on `outputs`."""
+
+    op: Op
+    outputs: tuple[Value, ...]
+    effects: tuple[Op, ...] = ()
+
+    @property
+    def members(self) -> set[Op]:
+        return ops.ancestors([*(t.op for t in ops.tensors_of(self.outputs)), *self.effects], stop_at=ops.PULLS)
+
+    @property
+    def pulls(self) -> list[Op]:
+        return ops.in_order(op for op in self.members if ops.kind(op) in ops.PULLS)
+
+
+class Lifter:
+    """Lifts one pipeline, and keeps what it met on the way."""
+
+    def __init__(self, wiring: Wiring, state: State) -> None:
+        self.wiring, self.state = wiring, state
+        self.runners: list[Any] = []
+        self.pulls: list[Op] = []
+        self.queues: list[Op] = []
+        self.notes: list[str] = []
+
+    def lift(self, outputs: Sequence[Value]) -> Stage:
+        """The stage whose elements are what fetching `outputs` again and again returns."""
+        step = _Step(ops.tensors_of(outputs)[0].op, tuple(outputs))
+        return self._stream([step], (None,) * len(outputs))
+
+    def _stream(self, steps: Sequence[_Step], shapes: tuple[Shape | None, ...]) -> Stage:
+        """Steps that share their sources, as one stream."""
+        first = steps[0]
+        if not first.pulls and any(ops.kind(op) in ops.PYTHON for op in first.members):
+            raise ops.declined(
+                first.op,
+                "the queue is fed from Python, by a py_func that reads no record",
+                "Port that function by hand, with tf.data.Dataset.from_generator.",
+            )
+        if len({self._source_key(pull)[0] for pull in first.pulls}) < len(first.pulls):
+            raise ops.declined(
+                first.pulls[-1],
+                "one step takes two elements from the same queue or reader, and which gets the earlier is not defined",
+                "Batch by two and split the pair.",
+            )
+        members = set().union(*(step.members for step in steps))
+        columns = zip(*(step.pulls for step in steps), strict=True)
+        sources = [self._pulled(list(dict.fromkeys(alike)), members, steps) for alike in columns]
+        source = self._side_by_side(sources, first.op)
+        branches = []
+        for step in steps:
+            inputs = [value for stage, pull in zip(sources, step.pulls, strict=True) for value in _given(stage, pull)]
+            branches.append(self._fragment(inputs or [None], step))
+        if all(branch.is_identity for branch in branches):
+            return source
+        decoder = next((op for op in branches[0].ops if op.type != "Const"), first.op)
+        return Map(decoder, (source,), first.outputs, tuple(branches), shapes)
+
+    @staticmethod
+    def _side_by_side(sources: list[Stage], op: Op) -> Stage:
+        if len(sources) > 1:
+            return Zip(op, tuple(sources), tuple(value for source in sources for value in source.element))
+        return sources[0] if sources else Steps(op, (), (), None)
+
+    def _fragment(self, inputs: Sequence[Value | None], step: _Step) -> Fragment:
+        fragment = fragments.between(inputs, step.outputs, step.effects)
+        fragments.check_liftable(fragment.ops)
+        conditional = ops.guarded(ops.in_order(ops.ancestors(step.members)))
+        for op in (*step.pulls, *(tensor.op for tensor in ops.tensors_of(step.outputs))):
+            if op in conditional and (fragment.ops or step.effects):
+                raise ops.declined(op, "an element is taken or made inside tf.cond or tf.while_loop", _BY_HAND)
+        self.state.freeze(fragment.ops)
+        return fragment
+
+    def _source_key(self, pull: Op) -> tuple[object, ...]:
+        """Equal for pulls that draw alike from one stream."""
+        if ops.kind(pull) in ops.COUNTERS:
+            return (pull,)
+        reader = _format_of(pull) if ops.kind(pull) in ops.READS else None
+        return ops.queue_of(pull), ops.kind(pull), self._count_of(pull), reader
+
+    def _count_of(self, pull: Op) -> int | None:
+        if ops.kind(pull) not in ("QueueDequeueMany", "QueueDequeueUpTo", "ReaderReadUpTo"):
+            return None
+        count = ops.origin(pull.inputs[-1])
+        if not is_constant(count):
+            raise ops.declined(pull, "the batch size is fed or computed as the script runs", _BY_HAND)
+        return int(self.state.evaluate([count])[0])
+
+    def _pulled(self, pulls: list[Op], members: set[Op], steps: Sequence[_Step]) -> Stage:
+        """The stream that these alike pulls share."""
+        pull, kind = pulls[0], ops.kind(pulls[0])
+        self.pulls += pulls
+        if kind in ops.COUNTERS:
+            return Steps(pull, (), tuple(pull.outputs), pull.get_attr("limit"))
+        source, count = self._queue(ops.queue_of(pull), pull), self._count_of(pull)
+        wanted = {tensor.name for step in steps for tensor in ops.tensors_of(step.outputs)}
+        if kind in ops.READS:
+            key_tensors = [read.outputs[0] for read in pulls]
+            keys = any(key.name in wanted or members.intersection(key.consumers()) for key in key_tensors)
+            readers = len({ops.origin(read.inputs[0]).op for read in pulls})
+            element = tuple(pull.outputs[0 if keys else 1 :])
+            return Read(pull, (source,), element, _format_of(pull), keys, readers, count)
+        if count is not None:
+            padded = ops.kind(ops.queue_of(pull)) == "PaddingFIFOQueue"
+            return Batch(pull, (source,), dequeued(pull), count, kind == "QueueDequeueUpTo", padded)
+        source = dataclasses.replace(source, element=dequeued(pull))
+        if isinstance(source, Producer) and len(pulls) == 1 and pull.outputs[0].name not in wanted:
+            return producers.as_slices(source, members, self.state, self.notes)
+        return source
+
+    def _queue(self, queue: Op, pull: Op) -> Stage:
+        feeds = self._feeds(queue, pull)
+        enqueues = [parse_enqueue(op) for op in dict.fromkeys(enqueue for _, _, enqueue in feeds)]
+        buckets = self._buckets(queue, enqueues)
+        if buckets:
+            return buckets
+        for _, root, enqueue in feeds:
+            self._check_only_enqueues(root, [enqueue])
+        producer = producers.recognise(queue, enqueues[0], self.state) if len(feeds) == 1 else None
+        if producer:
+            self.pulls += _Step(queue, enqueues[0].values, tuple(enqueues[0].effects)).pulls
+            return producer
+        shapes = _shapes_of(queue, enqueues[0].values)
+        groups: dict[object, list[tuple[Enqueue, _Step]]] = defaultdict(list)
+        for enqueue in enqueues:
+            step = _step_of(enqueue)
+            sources = tuple(map(self._source_key, step.pulls)) or enqueue
+            groups[sources, enqueue.many, enqueue.row_mask is None, *(c.expected for c in enqueue.conditions)].append(
+                (enqueue, step)
+            )
+        streams = tuple(self._enqueued(group[0][0], [step for _, step in group], shapes) for group in groups.values())
+        leaders = {group[0][0].op for group in groups.values()}
+        spare = tuple(root for _, root, enqueue in feeds if enqueue not in leaders)
+        return Queue(queue, streams, enqueues[0].values, len(feeds), shapes, spare)
+
+    def _feeds(self, queue: Op, pull: Op) -> list[tuple[Any, Op, Op]]:
+        """The threads that fill a queue, once it is clear that nothing else does."""
+        if ops.kind(queue) not in ops.QUEUES:
+            raise ops.declined(pull, "the queue to take from is chosen as the script runs", _BY_HAND)
+        if ops.kind(queue) == "PriorityQueue":
+            raise ops.declined(queue, "a PriorityQueue's order depends on thread timing", _BY_HAND)
+        if queue in self.queues:
+            raise two_consumers(pull, queue)
+        self.queues.append(queue)
+        feeds = self.wiring.feeds.get(queue, [])
+        by_runners = {enqueue for _, _, enqueue in feeds}
+        others = ops.in_order(op for op in ops.users(queue) if ops.kind(op) in ops.ENQUEUES and op not in by_runners)
+        if not feeds and (hidden := [op for op in ops.users(queue) if op.type in ops.FUNCTIONAL]):
+            raise ops.declined(
+                hidden[0],
+                "the enqueue is inside TensorFlow 2 control flow",
+                "Call tf.compat.v1.disable_control_flow_v2() before building the graph.",
+            )
+        if others or not feeds:
+            raise ops.declined(
+                others[0] if others else queue,
+                f"the queue {queue.name} is fed from Python, and not by a QueueRunner alone",
+                "Port the feeding code by hand, with tf.data.Dataset.from_generator.",
+            )
+        self.runners += [r for r in dict.fromkeys(runner for runner, _, _ in feeds) if r not in self.runners]
+        return feeds
+
+    def _check_only_enqueues(self, root: Op, enqueues: Sequence[Op]) -> None:
+        extras = ops.ancestors([root], stop_at=ops.PULLS) - ops.ancestors(enqueues, stop_at=ops.PULLS)
+        for op in ops.in_order(extras):
+            if ops.kind(op) in ops.ENQUEUES | ops.PULLS | ops.PYTHON:
+                raise ops.declined(op, f"one thread both fills a queue and runs {op.type} beside it", _BY_HAND)
+        fragments.check_liftable(extras)
+
+    def _enqueued(self, enqueue: Enqueue, steps: list[_Step], shapes: tuple[Shape | None, ...]) -> Stage:
+        if enqueue.many:
+            shapes = tuple(None if shape is None else (None, *shape) for shape in shapes)
+        if enqueue.conditions or enqueue.row_mask is not None:
+            # A dropped element need not fit the queue.
+            shapes = (None,) * len(steps[0].outputs)
+        stream = self._stream(steps, shapes)
+        if enqueue.conditions:
+            stream = Filter(enqueue.op, (stream,), stream.element[:-1], enqueue.conditions[0].expected)
+        if enqueue.many:
+            stream = Unbatch(enqueue.op, (stream,), stream.element)
+        if enqueue.row_mask is not None:
+            stream = Filter(enqueue.op, (stream,), stream.element[:-1])
+        return stream
+
+    def _buckets(self, top: Op, collectors: list[Enqueue]) -> Stage | None:
+        """Recognise `contrib.training.bucket`: a queue for each bucket, and one on top for their batches."""
+        takes = [enqueue.op.inputs[-1].op for enqueue in collectors]
+        if len(takes) < 2 or not all(
+            ops.kind(take) in ("QueueDequeueMany", "QueueDequeueUpTo")
+            and [t.name for t in enqueue.op.inputs[2:]] == [t.name for t in take.outputs]
+            and np.array_equal(tf.get_static_value(enqueue.op.inputs[1]), number)
+            for number, (enqueue, take) in enumerate(zip(collectors, takes, strict=True))
+        ):
+            return None
+        feeds = [self._feeds(ops.queue_of(take), take) for take in takes]
+        sorters = [parse_enqueue(threads[0][2]) for threads in feeds]
+        first = sorters[0]
+        keys = {_bucket_key(sorter, number) for number, sorter in enumerate(sorters)}
+        contents = {tuple(tensor.name for tensor in ops.tensors_of(sorter.values)) for sorter in sorters}
+        if None in keys or len(keys) > 1 or len(contents) > 1 or len({enqueue for _, _, enqueue in feeds[0]}) > 1:
+            raise ops.declined(top, "these queues are combined in a way that is not plain bucketing", _BY_HAND)
+        self._check_only_enqueues(feeds[0][0][1], [sorter.op for sorter in sorters])
+        self.pulls += takes
+        keep = first.conditions[1:]
+        outputs = (*first.values, top.graph.get_tensor_by_name(keys.pop()), *(c.predicate for c in keep))
+        stream = self._stream([_Step(first.op, outputs)], (None,) * len(outputs))
+        if keep:
+            stream = Filter(first.op, (stream,), outputs[:-1], keep[0].expected)
+        sizes = tuple(self._count_of(take) or 0 for take in takes)
+        shapes = _shapes_of(ops.queue_of(takes[0]), first.values)
+        return Bucket(top, (stream,), (), sizes, ops.kind(takes[0]) == "QueueDequeueUpTo", shapes)
+
+
+def two_consumers(pull: Op, source: Op) -> Exception:
+    return ops.declined(
+        pull,
+        f"two consumers take turns at {source.name}, so thread timing decides which gets each element",
+        "Give each consumer a producer and a reader of its own, or batch all of the tensors in one call.",
+    )
+
+
+def _given(stage: Stage, pull: Op) -> Sequence[Value]:
+    """The tensors in which one of several alike pulls delivers the stage's element."""
+    if isinstance(stage, Read):
+        return pull.outputs[0 if stage.keys else 1 :]
+    made_by_pull = pull in ops.ancestors((t.op for t in ops.tensors_of(stage.element)), stop_at=ops.PULLS)
+    return stage.element if made_by_pull else dequeued(pull)
+
+
+def _step_of(enqueue: Enqueue) -> _Step:
+    if len(enqueue.conditions) > 1:
+        raise ops.declined(enqueue.op, "the enqueue is inside nested tf.cond calls", "Join them with tf.logical_and.")
+    tests = [] if enqueue.row_mask is None else [enqueue.row_mask]
+    tests += [condition.predicate for condition in enqueue.conditions]
+    return _Step(enqueue.op, (*enqueue.values, *tests), tuple(enqueue.effects))
+
+
+def _bucket_key(sorter: Enqueue, number: int) -> str | None:
+    if not 1 <= len(sorter.conditions) <= 2 or sorter.many or not sorter.conditions[0].expected:
+        return None
+    test = sorter.conditions[0].predicate.op
+    if test.type != "Equal" or not np.array_equal(tf.get_static_value(test.inputs[1]), number):
+        return None
+    return str(outside_cond(test.inputs[0]).name)
+
+
+def _shapes_of(queue: Op, values: Sequence[Value]) -> tuple[Shape | None, ...]:
+    shapes = [tf.TensorShape(shape) for shape in queue.get_attr("shapes")] or [tf.TensorShape(None)] * len(values)
+    return tuple(
+        None if shape.rank is None or isinstance(value, tf.SparseTensor) else tuple(shape.as_list())
+        for shape, value in zip(shapes, values, strict=True)
+    )
+
+
+def _format_of(read: Op) -> Format:
+    reader = ops.origin(read.inputs[0]).op
+    if ops.kind(reader) not in _READERS:
+        raise ops.declined(reader, f"{reader.type} has no tf.data counterpart", _BY_HAND)
+    if len({ops.queue_of(op) for op in ops.users(reader) if ops.kind(op) in ops.READS}) > 1:
+        raise ops.declined(
+            read,
+            "one reader serves two queues of file names, so each gets records from the other's files",
+            "Make a reader for each queue.",
+        )
+    attributes = reader.node_def.attr
+    numbers = {field.name: attributes[field.name].i for field in dataclasses.fields(Format) if field.name in attributes}
+    compression = next(
+        (attributes[name].s.decode() for name in ("compression_type", "encoding") if name in attributes), ""
+    )
+    return Format(_READERS[ops.kind(reader)], compression, **numbers)  # type: ignore[arg-type]

@@ -1,0 +1,178 @@
+"""The variables and tables that a pipeline reads, frozen so that its ops can be copied elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat._messages import BadInput
+from tf1compat.pipeline import internals, ops
+from tf1compat.pipeline.ops import Op
+
+v1 = tf.compat.v1
+_ASSIGNS = ("Assign", "AssignVariableOp")
+_WRITERS = ("Assign", "Scatter", "Apply", "SparseApply", "ResourceScatter", "ResourceApply", "ResourceSparseApply")
+
+
+def private_session(graph: tf.Graph) -> v1.Session:
+    """A session on the CPU alone, which leaves the GPU's memory and settings to the script."""
+    session = v1.Session(graph=graph, config=v1.ConfigProto(device_count={"GPU": 0}))
+    # Tells our own hooks on Session and QueueRunner that this is not the script's.
+    session.is_private = True
+    return session
+
+
+class State:
+    """Values come from `session` where it has them, and otherwise from the initialisers."""
+
+    def __init__(self, session: v1.Session | None = None) -> None:
+        self._session = session
+        self.variables: dict[Op, np.ndarray] = {}
+        self._tables: dict[Op, list[np.ndarray]] = {}
+        #: Variables that the session has not initialised.
+        self.uninitialised: list[Op] = []
+
+    def freeze(self, members: Iterable[Op]) -> None:
+        """Note the values of the variables among `members`, and behind the initialisers of their tables."""
+        for op in members:
+            if ops.kind(op) in ops.VARIABLES and op not in self.variables:
+                self.variables[op] = self._value_of(op)
+            elif ops.kind(op) == "HashTable":
+                self.freeze(ops.ancestors([table_initializer(op)]) - {op})
+
+    def _value_of(self, variable: Op) -> np.ndarray:
+        writers = ops.in_order(op for op in ops.users(variable) if op.type.startswith(_WRITERS))
+        writers = [op for op in writers if ops.origin(op.inputs[0]).op is variable]
+        writers = [op for op in writers if ops.kind(ops.origin(op.inputs[1]).op) != "Restore"]
+        if len(writers) != 1 or writers[0].type not in _ASSIGNS:
+            raise ops.declined(
+                writers[-1] if writers else variable,
+                f"the pipeline reads the variable {variable.name}, which the script changes while it runs",
+                "Which records see which value depends on thread timing. Apply the variable after batching.",
+            )
+        if self._session is not None:
+            reads = [op for op in ops.users(variable) if op.type == "ReadVariableOp"]
+            try:
+                return np.asarray(self._session.run((ops.in_order(reads) or [variable])[0].outputs[0]))
+            except (tf.errors.FailedPreconditionError, tf.errors.NotFoundError):
+                self.uninitialised.append(variable)
+        initial = writers[0].inputs[1]
+        if not is_constant(initial):
+            raise ops.declined(
+                variable,
+                f"the value of the variable {variable.name} is not known until the script initialises it",
+                "Lift the pipeline with a session in which it is initialised.",
+            )
+        return self.evaluate([initial])[0]
+
+    def evaluate(self, tensors: Sequence[tf.Tensor]) -> list[np.ndarray]:
+        """The values of tensors that depend on no element."""
+        if all(tensor.op.type == "Const" for tensor in tensors):
+            return [tf.make_ndarray(tensor.op.get_attr("value")) for tensor in tensors]
+        with self._copy([tensor.op for tensor in tensors]) as session:
+            values = self._run(session, [tensor.name for tensor in tensors], tensors[0].op)
+        return [np.asarray(v, t.dtype.as_numpy_dtype) for v, t in zip(values, tensors, strict=True)]
+
+    def table(self, table: Op) -> list[np.ndarray]:
+        """A lookup table's keys and values."""
+        if table not in self._tables:
+            with self._copy([table]) as session:
+                contents = tf.raw_ops.LookupTableExportV2(
+                    table_handle=session.graph.get_tensor_by_name(table.outputs[0].name),
+                    Tkeys=table.get_attr("key_dtype"),
+                    Tvalues=table.get_attr("value_dtype"),
+                )
+                self._tables[table] = self._run(session, list(contents), table)
+        return self._tables[table]
+
+    def _copy(self, roots: Sequence[Op]) -> v1.Session:
+        members = with_table_initializers(ops.ancestors(roots))
+        self.freeze(members)
+        with tf.Graph().as_default() as graph:
+            tf.graph_util.import_graph_def(self.export(members), name="")
+        return private_session(graph)
+
+    @staticmethod
+    def _run(session: v1.Session, fetches: Any, blamed: Op) -> Any:
+        try:
+            initialise_tables(session)
+            return session.run(fetches)
+        except tf.errors.OpError as error:
+            raise BadInput(f"{ops.location(blamed) or blamed.name}: {plain_message(error)}") from None
+
+    def export(self, members: Iterable[Op]) -> v1.GraphDef:
+        """Copy ops without their devices, turning frozen variables into constants.
+
+        Control edges from outside are dropped, and data edges from outside are left for an `input_map`.
+        """
+        ordered = ops.in_order(members)
+        inside = {f"^{op.name}" for op in ordered}
+        definition = v1.GraphDef()
+        for op in ordered:
+            node = definition.node.add()
+            node.CopyFrom(op.node_def)
+            node.ClearField("device")
+            node.input[:] = [name for name in node.input if not name.startswith("^") or name in inside]
+            for name in [name for name in node.attr if name in ("_class", "_output_shapes", "_XlaCompile")]:
+                del node.attr[name]
+            if op in self.variables:
+                value = tf.make_tensor_proto(self.variables[op], op.get_attr("dtype"))
+                _rewrite(node, "Const", dtype=node.attr["dtype"], value=v1.AttrValue(tensor=value))
+            elif op.inputs and ops.origin(op.inputs[0]).op in self.variables:
+                _read_from_constant(op, node)
+        if ordered:
+            definition.versions.CopyFrom(ordered[0].graph.graph_def_versions)
+        if any(value.HasField("func") or value.list.func for n in definition.node for value in n.attr.values()):
+            definition.library.function.extend(internals.function_library(ordered[0].graph))
+        return definition
+
+
+def _rewrite(node: Any, op_type: str, **attributes: Any) -> None:
+    replacement = v1.NodeDef(name=node.name, op=op_type, input=node.input, attr=attributes)
+    node.CopyFrom(replacement)
+
+
+def _read_from_constant(op: Op, node: Any) -> None:
+    dtype = v1.AttrValue(type=ops.origin(op.inputs[0]).op.get_attr("dtype").base_dtype.as_datatype_enum)
+    if op.type == "ReadVariableOp":
+        _rewrite(node, "Identity", T=dtype)
+    elif op.type == "ResourceGather":
+        _rewrite(node, "Gather", Tparams=dtype, Tindices=node.attr["Tindices"])
+    elif op.type in ("RefSwitch", "RefEnter", "Switch", "Enter", "Identity"):
+        node.op = op.type.removeprefix("Ref")
+        node.attr["T"].CopyFrom(dtype)
+
+
+def table_initializer(table: Op) -> Op:
+    found = [op for op in ops.users(table) if ops.kind(op) in ops.TABLE_INITIALIZERS]
+    if len(found) != 1:
+        raise ops.declined(table, "this lookup table has no single initialiser", "Build it from keys or from a file.")
+    return found[0]
+
+
+def with_table_initializers(members: set[Op]) -> set[Op]:
+    return members | ops.ancestors(table_initializer(op) for op in members if ops.kind(op) == "HashTable")
+
+
+def initialise_tables(session: v1.Session) -> None:
+    for op in session.graph.get_operations():
+        if ops.kind(op) in ops.TABLE_INITIALIZERS:
+            session.run(op)
+
+
+def is_constant(tensor: tf.Tensor) -> bool:
+    """Whether a tensor has one value for the whole run, given that its variables do."""
+    changing = ops.PULLS | ops.RANDOM | ops.PYTHON | ops.FUNCTIONAL | {"Placeholder", "IteratorGetNext", "Timestamp"}
+    return not any(ops.kind(op) in changing for op in ops.ancestors([tensor.op], stop_at=changing))
+
+
+def plain_message(error: tf.errors.OpError) -> str:
+    """TensorFlow's own words for a failure, without the stack traces and node markers around them."""
+    text = error.message
+    if "Node: '" in text:
+        text = text.rsplit("Node: '", 1)[1].partition("\n")[2]
+    lines = [line.strip() for line in text.split("[[")[0].splitlines() if line.strip()]
+    return (lines[-1].rpartition("}} ")[2] if lines else type(error).__name__).strip()
