@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import struct
@@ -111,18 +112,25 @@ def compression_of(path: Path) -> str | None:
 
 def other_content(path: Path) -> str | None:
     """Name what the file holds, such as 'an HTML page', if that is recognisably not records."""
-    compression, start = compression_of(path), b""
-    with open_input(path) as file:
-        try:
-            for piece in chunks(file, compression):
-                start += b"" if isinstance(piece, NextMember) else piece[:4096]
-                if len(start) >= 4096:
-                    break
-        except BrokenStream:
-            pass
+    start = _start_of(path)
     if _is_header(start) or not (found := content.of_file(start)):
         return None
+    compression = compression_of(path)
     return f"{found}, compressed with {compression}" if compression else found
+
+
+def starts_with_record(path: Path) -> bool:
+    return _is_header(_start_of(path))
+
+
+def _start_of(path: Path) -> bytes:
+    start = b""
+    with open_input(path) as file, contextlib.suppress(BrokenStream):
+        for piece in chunks(file, compression_of(path)):
+            start += b"" if isinstance(piece, NextMember) else piece[:4096]
+            if len(start) >= 4096:
+                break
+    return start
 
 
 def read_records(path: Path) -> Iterator[Record]:

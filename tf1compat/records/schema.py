@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import glob
 import json
 import os
 import re
@@ -50,8 +51,8 @@ class Field:
     shape
         Of one record's value, with None where a dimension varies. Always () for int64 and float.
     shape_key
-        The Int64List feature, of `len(shape)` values, that gives each record's shape. Set exactly when
-        `shape` has a None and the storage is not "image". It is missing wherever the feature itself is.
+        The Int64List feature, of `len(shape)` values, that gives each record's shape. Always set when `shape`
+        has a None, except for an "image", which knows its own. It is missing wherever the feature itself is.
     optional
         Whether some records lack the feature.
     numpy_dtype
@@ -95,6 +96,13 @@ def shard_names(name: str, shards: int) -> list[str]:
         return [name]
     stem, dot, extensions = name.partition(".")
     return [f"{stem}-{index:05d}-of-{shards:05d}{dot}{extensions}" for index in range(shards)]
+
+
+def shard_pattern(path: str) -> str:
+    """The glob pattern of the shards of `path`, however many there are."""
+    folder, name = os.path.split(glob.escape(path))
+    stem, dot, extensions = name.partition(".")
+    return os.path.join(folder, f"{stem}-?????-of-?????{dot}{extensions}")
 
 
 def load_for(record_path: Path) -> Schema | None:

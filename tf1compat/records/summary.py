@@ -27,6 +27,9 @@ class Place(NamedTuple):
     file: str
     number: int
 
+    def __str__(self) -> str:
+        return f"record {self.number:,} of {self.file}"
+
 
 @dataclass
 class Seen:
@@ -82,6 +85,10 @@ class FeatureSummary:
     def holds(self) -> str | None:
         """For bytes, what they seem to be: 'JPEG', 'JPEG or PNG', 'text', or a dtype such as 'float64'."""
         return content.of_values(self.sample) if self.kind == "bytes" else None
+
+    @property
+    def holds_pictures(self) -> bool:
+        return str(self.holds).split()[0] in content.PICTURE_FORMATS
 
     def add(self, column: Sequence[bytes], file: str, numbers: Sequence[int]) -> None:
         """Take in serialised Feature messages, from the records of those numbers."""
@@ -142,6 +149,12 @@ class Summary:
     @property
     def uncompressed_bytes(self) -> int:
         return self.payload_bytes + framing.OVERHEAD_BYTES * self.records
+
+    @functools.cached_property
+    def fields(self) -> dict[str, schema.Field]:
+        """What the schema files say of each feature, if every file has one and they agree."""
+        described = {file.schema and file.schema.features for file in self.files}
+        return {field.key: field for field in described.pop() or ()} if len(described) == 1 else {}
 
     @property
     def damage(self) -> list[Damage]:

@@ -39,11 +39,10 @@ def in_units(size: float) -> str:
 
 def find_waste(summary: Summary) -> list[Waste]:
     """Return the lossless savings of a tenth or more, the largest first."""
-    described = {field.key: field for file in summary.files if file.schema for field in file.schema.features}
     found = [*_uncompressed(summary)]
     for feature in (*summary.features.values(), *summary.feature_lists.values()):
         if feature.sample:
-            found += _too_wide(feature, described.get(feature.key))
+            found += _too_wide(feature, summary.fields.get(feature.key))
     worthwhile = [waste for waste in found if waste.saved_bytes >= _WORTH_MENTIONING * summary.uncompressed_bytes > 0]
     return sorted(worthwhile, key=lambda waste: (waste.key is None, -waste.saved_bytes))
 

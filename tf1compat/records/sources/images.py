@@ -1,0 +1,151 @@
+"""Pictures in a folder for each class, or in a list file."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from tf1compat._messages import BadInput, counted
+from tf1compat.records import content, pictures
+from tf1compat.records.schema import Field
+from tf1compat.records.source import Columns, Source, common_shape, shape_key_for
+from tf1compat.records.sources import image_lists
+from tf1compat.records.sources.files import composed, files_under, listing, only_one
+from tf1compat.records.staging import Stage
+from tf1compat.records.streams import open_input
+
+_PICTURES_PER_CORE = 8  # in memory at once
+
+
+def load(
+    paths: list[str],
+    stage: Stage,
+    notes: list[str],
+    *,
+    raw: bool = False,
+    resize: tuple[int, int] | None = None,
+    channels: int = 3,
+    classes: Sequence[str] = (),
+    skip_unreadable: bool = False,
+    encoding: str | None = None,
+) -> Source:
+    treatment = pictures.Treatment(channels, (resize[0], resize[1]) if resize else None, raw)
+    path = only_one(paths, "folder or list file")
+    if os.path.isdir(path):
+        entries, names = _in_folders(path, notes)
+    else:
+        entries, names = image_lists.entries(path, encoding, notes), None
+    labels, classes = _numbered([composed(label) for _, label in entries], names, classes, notes)
+
+    height, width = treatment.resize or (None, None)
+    shape_key = shape_key_for("image") if raw and not resize else None
+    fields = [
+        Field("image", "raw" if raw else "image", "uint8", "uint8", (height, width, channels), shape_key),
+        Field("label", "int64", "int64", "int64"),
+    ]
+    skipped: dict[int, str] = {}
+    reencoded: dict[int, str] = {}
+    seen_shape: tuple[int | None, ...] | None = None
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+    def prepare(index: int) -> pictures.Picture | None:
+        try:
+            with open_input(entries[index][0]) as file:
+                return pictures.prepare(file.read(), entries[index][0], treatment)
+        except BadInput as error:
+            if not skip_unreadable:
+                raise BadInput(*error.args, "Mend or remove it, or use --skip-unreadable.") from None
+            skipped[index] = error.args[0]
+            return None
+
+    def columns(indices: np.ndarray) -> Columns:
+        nonlocal seen_shape
+        # Pillow lets go of the interpreter while it decodes, resizes and encodes.
+        with ThreadPoolExecutor(cores) as pool:
+            done = zip(indices.tolist(), pool.map(prepare, indices.tolist()), strict=True)
+            kept = {index: picture for index, picture in done if picture}
+        for index, picture in kept.items():
+            seen_shape = common_shape(seen_shape or picture.shape, picture.shape)
+            if picture.reencoded_because:
+                reencoded[index] = picture.reencoded_because
+        if seen_shape:
+            fields[0] = dataclasses.replace(fields[0], shape=seen_shape)
+        result: Columns = {"image": [p.data for p in kept.values()], "label": [labels[index] for index in kept]}
+        return {**result, shape_key: [p.shape for p in kept.values()]} if shape_key else result
+
+    def late_notes() -> list[str]:
+        late = [f"skipped: {skipped[index]}" for index in sorted(skipped)]
+        if reencoded:
+            reasons = ", ".join(f"{n:,} {why}" for why, n in sorted(collections.Counter(reencoded.values()).items()))
+            late.append(
+                f"stored {counted(len(reencoded), 'picture')} as PNG, so that TensorFlow decodes what a viewer shows "
+                f"({reasons}), such as {entries[min(reencoded)][0]}"
+            )
+        return late
+
+    chunk = _PICTURES_PER_CORE * cores
+    return Source(fields, len(entries), columns, 0, classes, "label", late_notes, chunk_records=chunk)
+
+
+def _in_folders(root: str, notes: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    entries, names, others = [], [], []
+    for name in listing(root):
+        if not os.path.isdir(folder := os.path.join(root, name)):
+            others.append(folder)
+            continue
+        names.append(composed(name))
+        before = len(entries)
+        for file in files_under(folder):
+            if _is_meant_as_picture(file):
+                entries.append((file, name))
+            else:
+                others.append(file)
+        if len(entries) == before:
+            notes.append(f"{folder} has no pictures, but is numbered as a class")
+    if not entries:
+        raise BadInput(
+            f"{root} has no folders with pictures in them",
+            "Put each class in a folder of its own, or give a list file of paths and labels.",
+        )
+    if others:
+        notes.append(
+            f"left out {counted(len(others), 'file')}, not pictures or in no class folder, such as {others[0]}"
+        )
+    return entries, names
+
+
+def _is_meant_as_picture(path: str) -> bool:
+    if path.lower().endswith(image_lists.PICTURE_ENDINGS):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with open_input(path) as file:
+        return content.picture_format(file.read(32)) is not None
+
+
+def _numbered(
+    labels: list[str], folders: list[str] | None, chosen: Sequence[str], notes: list[str]
+) -> tuple[list[int], list[str]]:
+    """Return each picture's number, and the names of the classes. A list file's own numbers stand."""
+    if not chosen and folders is None and all(re.fullmatch(r"-?\d+([.,]\d+)?", label, re.ASCII) for label in labels):
+        if odd := next((label for label in labels if not re.fullmatch(r"-?\d{1,18}([.,]0+)?", label)), None):
+            raise BadInput(f"the label {odd} is neither an integer of 64 bits nor the name of a class")
+        return [int(re.split("[.,]", label)[0]) for label in labels], []
+    classes = [composed(name) for name in chosen] or sorted(set(folders or labels))
+    numbers = {name: number for number, name in enumerate(classes)}
+    if len(numbers) < len(classes):
+        raise BadInput("a class is named twice")
+    if unknown := sorted(set(labels) - numbers.keys()):
+        raise BadInput(f"the class {unknown[0]!r} is not among those given")
+    if not chosen and all(name.isdecimal() for name in classes):
+        moved = next((name for name in classes if int(name) != numbers[name]), None)
+        notes += (
+            [f"classes are sorted as text, so {moved!r} has the label {numbers[moved]}; see --classes"] if moved else []
+        )
+    return [numbers[label] for label in labels], classes

@@ -1,0 +1,151 @@
+"""CSV and its relatives: one feature for each column."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from tf1compat._messages import BadInput
+from tf1compat._progress import progress
+from tf1compat.records.schema import Field
+from tf1compat.records.source import Columns, Source
+from tf1compat.records.sources import cells, table_layout
+from tf1compat.records.spool import Shelf
+from tf1compat.records.staging import Stage
+
+_ALIASES = {"int64": "int", "float32": "float", "string": "text", "str": "text", "bytes": "text"}
+_FLOAT32, _FLOAT64 = struct.Struct("<f"), struct.Struct("<d")
+
+
+def load(
+    paths: list[str],
+    stage: Stage,
+    notes: list[str],
+    *,
+    types: Mapping[str, str] | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header_line: int | None = None,
+    missing: Collection[str] = (),
+    encoding: str | None = None,
+) -> Source:
+    if decimal not in (None, ".", ","):
+        raise BadInput(f"the decimal mark is '.' or ',', not {decimal!r}")
+    tables = [table_layout.find(path, encoding, delimiter, header_line, notes) for path in paths]
+    names = tables[0].names
+    asked = _asked_types(types or {}, names)
+    missing = {missing} if isinstance(missing, str) else set(missing)
+    columns = [
+        cells.Column(name, asked.get(name), missing, {mark: cells.Reading() for mark in decimal or ".,"})
+        for name in names
+    ]
+    shelf = Shelf(stage.scratch())
+    with progress("reading") as advance:
+        for table in tables:
+            if table.names != names:
+                raise BadInput(f"{table.path} does not have the same columns as {tables[0].path}")
+            for line, row in table.rows():
+                for column, cell in zip(columns, row, strict=True):
+                    column.add(cell, table.path, line)
+                shelf.append(row)
+                if len(shelf) % 1000 == 0:
+                    advance(1000)
+    if not len(shelf):
+        raise BadInput(f"{paths[0]} has a header but no rows")
+
+    proven = {column.decimals[0] for column in columns if len(column.decimals) == 1}
+    usual = proven or (set() if tables[0].delimiter == ";" else {"."})
+    rounded: dict[str, str] = {}
+    fields, parsers = zip(*(_typed(column, usual, bool(proven), rounded, notes) for column in columns), strict=True)
+
+    def read(indices: np.ndarray) -> Columns:
+        by_column = zip(*(shelf[index] for index in indices.tolist()), strict=True)
+        return {name: list(map(parse, column)) for name, parse, column in zip(names, parsers, by_column, strict=True)}
+
+    def late_notes() -> list[str]:
+        if not rounded:
+            return []
+        name, cell = next(iter(rounded.items()))
+        listed = ", ".join(map(repr, list(rounded)[:5])) + ", ..." * (len(rounded) > 5)
+        return [f"float32 rounds values of {listed}, such as {cell}; --type {name}=float64 keeps them"]
+
+    return Source(list(fields), len(shelf), read, 8 * shelf.largest, late_notes=late_notes)
+
+
+def _asked_types(types: Mapping[str, str], names: list[str]) -> dict[str, str]:
+    asked = {name: _ALIASES.get(kind, kind) for name, kind in types.items()}
+    for name, kind in asked.items():
+        if name not in names:
+            raise BadInput(f"there is no column {name!r}", f"The columns are {', '.join(map(repr, names))}.")
+        if kind not in cells.TYPES:
+            raise BadInput(f"unknown type {kind!r} for {name!r}", f"The types are {', '.join(cells.TYPES)}.")
+    return asked
+
+
+def _typed(
+    column: cells.Column, usual: set[str], proven: bool, rounded: dict[str, str], notes: list[str]
+) -> tuple[Field, Callable[[str], Any]]:
+    """Choose the column's storage, and the function from its text to its cells."""
+    name = column.name
+    best = max(column.readings.values(), key=lambda reading: reading.numbers)
+    if column.asked not in (None, "text") and not column.decimals and best.not_number:
+        where, cell = best.not_number
+        raise BadInput(f"{where}: {cell!r} in {name!r} is not a number", "If it means no value, use --missing.")
+    if column.asked == "text" or not (column.asked or column.decimals):
+        if not column.asked and best.not_number and best.numbers >= column.filled / 2:
+            where, cell = best.not_number
+            notes.append(f"{name!r} is stored as text, because of {cell!r} at {where}; see --type and --missing")
+        field = Field(name, "bytes", "string", "string", optional=bool(column.empty), numpy_dtype="str")
+        return (
+            field,
+            lambda cell: [cell.encode()] if cell.strip() and cell.strip() not in column.missing_words else None,
+        )
+
+    decimal = _decimal(column, usual, proven)
+    not_integer = column.readings[decimal].not_integer
+    kind = column.asked or ("float" if not_integer else "int")
+    if kind == "int" and not_integer:
+        raise BadInput(f"{not_integer[0]}: {not_integer[1]!r} in {name!r} is not an integer of 64 bits")
+    if column.missing_word:
+        notes.append(f"{column.missing_word[1]!r} in {name!r}, first at {column.missing_word[0]}, is taken as missing")
+
+    def parse(cell: str) -> int | bytes | None:
+        if not (cell := cell.strip()) or cell in column.missing_words or cell in cells.MISSING_WORDS:
+            return None
+        number = cells.plain(cell, decimal)
+        if kind == "int":
+            return int(number.partition(".")[0])
+        if kind == "float64":
+            return _FLOAT64.pack(float(number))
+        try:
+            packed = _FLOAT32.pack(value := float(number))
+        except OverflowError:
+            raise BadInput(f"{cell} in {name!r} is too large for float32", f"Use --type {name}=float64.") from None
+        if not (column.asked or name in rounded or math.isnan(value)) and float(str(np.float32(value))) != value:
+            rounded[name] = cell
+        return packed
+
+    optional = bool(column.empty or column.missing_word)
+    if kind == "int":
+        return Field(name, "int64", "int64", "int64", optional=optional), parse
+    if kind == "float":
+        return Field(name, "float", "float32", "float32", optional=optional), parse
+    return Field(name, "raw", "float64", "float64", optional=optional), parse
+
+
+def _decimal(column: cells.Column, usual: set[str], proven: bool) -> str:
+    """1,234 and 1.234 read either way. The file's other columns may settle it; failing that, the user must."""
+    marks = column.decimals or list(column.readings)
+    if len(marks) == 1 or not column.marked:
+        return marks[0]
+    where, cell = column.marked
+    if len(usual) == 1 and (proven or "." in cell):
+        return next(iter(usual))
+    raise BadInput(
+        f"{where}: {cell!r} in {column.name!r} could be a decimal or a number of thousands",
+        "Name the decimal mark: --decimal . or --decimal ,",
+    )

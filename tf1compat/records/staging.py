@@ -1,0 +1,85 @@
+"""Several outputs that take their final names together, once all are whole."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, TypeVar
+
+from tf1compat._messages import BadInput
+from tf1compat.records.streams import Path
+
+_File = TypeVar("_File", bound=BinaryIO)
+
+
+class Stage:
+    """A hidden folder inside the destination, so on the same disk."""
+
+    def __init__(self, folder: str, drafts: str, cleanup: contextlib.ExitStack) -> None:
+        self.folder = folder
+        self._drafts, self._cleanup = drafts, cleanup
+        self._names: list[str] = []
+
+    @contextlib.contextmanager
+    def create(self, name: str, *, durable: bool = True) -> Iterator[BinaryIO]:
+        refuse_special(os.path.join(self.folder, name))
+        with open(self.draft_of(name), "xb") as out:
+            yield out
+            if durable:
+                out.flush()
+                os.fsync(out.fileno())
+        self._names.append(name)
+
+    def draft_of(self, name: str) -> str:
+        return os.path.join(self._drafts, name)
+
+    def scratch(self) -> BinaryIO:
+        """A nameless file that lasts as long as the stage. The system's own temporary folder may be small."""
+        return self.keep_open(tempfile.TemporaryFile(dir=self._drafts))
+
+    def keep_open(self, file: _File) -> _File:
+        self._cleanup.callback(file.close)
+        return file
+
+    def publish(self) -> None:
+        for name in self._names:
+            os.replace(self.draft_of(name), os.path.join(self.folder, name))
+
+
+@contextlib.contextmanager
+def staged(folder: str, shown_as: Path) -> Iterator[Stage]:
+    """Publish what the block creates if it ends well; otherwise leave everything as it was."""
+    missing, parent = [], os.path.abspath(folder)
+    while not os.path.lexists(parent):
+        missing.append(parent)
+        parent = os.path.dirname(parent)
+    if not os.path.isdir(parent):
+        raise BadInput(f"cannot write {os.fspath(shown_as)}: {parent} is not a folder")
+    try:
+        os.makedirs(folder or ".", exist_ok=True)
+        with contextlib.ExitStack() as cleanup:
+            drafts = cleanup.enter_context(tempfile.TemporaryDirectory(".partial", ".", folder or "."))
+            yield (stage := Stage(folder, drafts, cleanup))
+            stage.publish()
+            missing = []
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise BadInput(f"cannot write {os.fspath(shown_as)}: {error.strerror or error}") from None
+    finally:
+        for made in missing:
+            with contextlib.suppress(OSError):
+                os.rmdir(made)
+
+
+def refuse_special(path: Path) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        kind = "a folder" if os.path.isdir(path) else "not a regular file"
+        raise BadInput(f"cannot write {os.fspath(path)}: it is {kind}", "Name a file to write.")
+
+
+def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:
+    if os.path.isfile(out) and any(os.path.exists(path) and os.path.samefile(out, path) for path in inputs):
+        raise BadInput(f"{os.fspath(out)} is one of the inputs", "Name another file to write.")

@@ -1,0 +1,83 @@
+"""The record writer."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from tf1compat._messages import BadInput
+from tf1compat.records import output
+from tf1compat.records.spool import Spool
+from tf1compat.records.staging import staged
+from tf1compat.records.streams import Path
+
+
+class Writer:
+    """Writes dicts of arrays, numbers, strings and bytes as Examples, with a schema file beside them.
+
+    Every value keeps its dtype and shape. Shapes may differ between records, and features may be left out.
+    Nothing appears under `path` until `close()`, or the end of a `with` block that raised nothing.
+
+    Parameters
+    ----------
+    compression
+        "GZIP", "ZLIB" or None.
+    shards
+        The number of files: `train-00000-of-00004.tfrecords` and so on.
+    shuffle
+        A seed. Without one, the records keep their order.
+    narrow
+        Store each array in the smallest type that holds it exactly. It is read back in its own.
+    images
+        The features whose values are the bytes of picture files, for `Pipeline` to decode.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        compression: str | None = None,
+        shards: int = 1,
+        shuffle: int | None = None,
+        narrow: bool = False,
+        images: Collection[str] = (),
+    ) -> None:
+        self._layout = output.Layout(compression, shards, shuffle, narrow=narrow)
+        folder, self._name = output.split_output(path)
+        with contextlib.ExitStack() as stack:
+            self._stage = stack.enter_context(staged(folder, path))
+            self._spool = Spool(self._stage.scratch(), {images} if isinstance(images, str) else set(images))
+            self._stack = stack.pop_all()
+        self._closed = False
+        self._written = output.Written()
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        """Add a record. One that is refused leaves the writer usable."""
+        if self._closed:
+            raise BadInput("the writer is closed")
+        if not isinstance(record, Mapping):
+            raise BadInput(f"a record is a dict of features, not {type(record).__name__}")
+        try:
+            self._spool.add(record, f"record {len(self._spool) + 1:,}")
+        except OSError as error:
+            self.__exit__(type(error), error, error.__traceback__)
+            raise
+
+    def close(self) -> output.Written:
+        """Write the files, and return their names, counts and features."""
+        if not self._closed:
+            self._closed = True
+            with self._stack:
+                output.write(self._spool.source(), self._stage, self._name, self._layout, self._written)
+        return self._written
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        if failure[0] is None:
+            self.close()
+        else:
+            self._closed = True
+            self._stack.__exit__(*failure)
