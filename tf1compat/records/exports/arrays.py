@@ -15,6 +15,7 @@ from tf1compat._messages import BadInput
 from tf1compat.records import content
 from tf1compat.records.exports.selection import Exported, Selection
 from tf1compat.records.output import split_output
+from tf1compat.records.schema import Field
 from tf1compat.records.spool import Shelf
 from tf1compat.records.staging import Stage, staged
 
@@ -22,12 +23,16 @@ from tf1compat.records.staging import Stage, staged
 class _Column:
     """The arrays of one feature, by the index of their record."""
 
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: Shelf, field: Field | None) -> None:
         self._shelf = shelf
         self._places = array.array("Q")
         self._indices = array.array("Q")
         self.dtypes: set[np.dtype] = set()
         self.shape: tuple[int, ...] | None = None  # if all have the same
+        if field and (field.numpy_dtype or field.storage in ("int64", "float", "raw")):
+            # A single string does not know its array's width, and no records at all know nothing.
+            self.dtypes.add(np.dtype(field.numpy_dtype or field.dtype))
+            self.shape = tuple(size or 0 for size in field.shape)
 
     def add(self, index: int, values: np.ndarray) -> None:
         self.shape = values.shape if not self._places or values.shape == self.shape else None
@@ -73,11 +78,14 @@ def write(selection: Selection, out: str) -> Exported:
 def _gather(selection: Selection, stage: Stage) -> tuple[dict[str, _Column], int]:
     shelf, count = Shelf(stage.scratch()), 0
     columns: dict[str, _Column] = {}
+    fields = selection.chosen({field.key: field for s in selection.schemas.values() if s for field in s.features})
+    if fields and selection.is_empty:
+        return {key: _Column(shelf, field) for key, field in fields.items()}, 0
     for _, record in selection.records():
         for key, value in selection.chosen(record).items():
             for part, values in _arrays(key, value):
                 if part not in columns:
-                    columns[part] = _Column(shelf)
+                    columns[part] = _Column(shelf, fields.get(part))
                 columns[part].add(count, values)
         count += 1
     return columns, count

@@ -52,6 +52,11 @@ class Selection:
     def summary(self) -> Summary:
         return summarise(self.paths, limit=_RECORDS_TO_JUDGE_BY)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the schema files promise no records, and the files agree."""
+        return all(s and not s.count for s in self.schemas.values()) and not any(self._all_records())
+
     def records(self, limit: int | None = None) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yield where each record is, and all its features."""
         limit = self.limit or limit

@@ -71,12 +71,12 @@ def find(path: str, encoding: str | None, delimiter: str | None, header_line: in
 
 
 def _delimiter(path: str, samples: dict[str, list[text.Row]]) -> str:
-    """The one that splits the most rows into the same number of cells."""
+    """The one that splits the largest share of the rows into the same number of cells, and then into the most."""
     scores = {}
     for candidate, rows in samples.items():
         widths = collections.Counter(len(row) for _, row in rows if len(row) > 1)
         if widths and (widths.total() >= len(rows) / 2 or all(len(row) > 1 for _, row in rows[-2:])):
-            scores[candidate] = max(widths.values()), widths.total()
+            scores[candidate] = max((times / len(rows), width) for width, times in widths.items())
     best = [candidate for candidate in scores if scores[candidate] == max(scores.values())]
     if len(best) > 1:
         raise BadInput(f"{path} could be divided at {best[0]!r} or at {best[1]!r}", "Say which with --delimiter.")
