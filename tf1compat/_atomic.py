@@ -30,6 +30,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.unlink(draft)
 
 
+def check_writable(path: str) -> str:
+    """Refuse, before any long work, an output that can't be written or would replace source. Return it absolute."""
+    folder = os.path.dirname(os.path.abspath(path))
+    if os.path.isdir(path):
+        raise BadInput(f"cannot write {path}: it is a folder")
+    if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
+        raise BadInput(f"cannot write {path}: its folder is missing or read-only")
+    if path.endswith(".py") and os.path.exists(path):
+        raise BadInput(f"will not write over {path}, which is source code", "Give the option a file name of its own.")
+    return os.path.abspath(path)
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with replacing(path) as out:
         out.write(text.encode("utf-8"))

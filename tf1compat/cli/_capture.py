@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NoReturn
 
+import tf1compat._environment  # noqa: F401
 from tf1compat._messages import BadInput
 from tf1compat.cli import status_of
 from tf1compat.legacy import launcher, when_imported

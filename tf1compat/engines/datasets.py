@@ -35,13 +35,31 @@ class Options:
     service: str | None = None
 
 
-def dataset(description: Description, options: Options = Options()) -> tf.data.Dataset:
+_DEFAULTS = Options()
+
+
+def dataset(description: Description, options: Options = _DEFAULTS) -> tf.data.Dataset:
     """A dataset of flat tuples, built eagerly or in the default graph."""
     builder = Builder(description.root, description.state, options)
     result = tuned(builder.stream(description.root).rows())
     # A py_func's function lives only as long as the script's graph, and a table as long as its builder.
     result.owners = description, builder
     return result
+
+
+@tf.autograph.experimental.do_not_convert
+def count_elements(stage: Stage, state: State, most: int) -> int:
+    """How many elements a stage gives, up to `most`, without decoding them where that can be avoided."""
+    while isinstance(stage, Map | Queue) and len(stage.sources) == 1:
+        stage = stage.source
+    if isinstance(stage, Read) and stage.format.kind == "whole":
+        stage = stage.source
+    with tf.Graph().as_default() as graph:
+        builder = Builder(stage, state, feed_constants=True)
+        count = builder.stream(stage).rows().take(most).reduce(0, lambda total, _: total + 1)
+    with private_session(graph) as session:
+        initialise_tables(session)
+        return int(session.run(count, builder.replayer.feeds))
 
 
 def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
@@ -53,7 +71,7 @@ def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
 
 
 class Builder:
-    def __init__(self, root: Stage, state: State, options: Options, feed_constants: bool = False) -> None:
+    def __init__(self, root: Stage, state: State, options: Options = _DEFAULTS, feed_constants: bool = False) -> None:
         self.state, self.options = state, options
         self.replayer = Replayer(state, feed_constants)
         if options.shard and any(isinstance(stage, Zip) for stage in root.walk()):
@@ -171,19 +189,8 @@ class Builder:
             return True
         return (
             not queue.endless
-            and self._count_up_to(queue.source, queue.min_after_dequeue + 1) <= queue.min_after_dequeue
+            and count_elements(queue.source, self.state, queue.min_after_dequeue + 1) <= queue.min_after_dequeue
         )
-
-    @tf.autograph.experimental.do_not_convert
-    def _count_up_to(self, stage: Stage, most: int) -> int:
-        while isinstance(stage, Map):
-            stage = stage.source
-        with tf.Graph().as_default() as graph:
-            builder = Builder(stage, self.state, Options(), feed_constants=True)
-            count = builder.stream(stage).rows().take(most).reduce(0, lambda total, _: total + 1)
-        with private_session(graph) as session:
-            initialise_tables(session)
-            return int(session.run(count, builder.replayer.feeds))
 
     @_build.register
     def _batch(self, stage: Batch, chunk: int | None) -> Stream:

@@ -41,6 +41,10 @@ class Fragment:
             and all(mine is theirs for mine, theirs in zip(self.inputs, self.outputs, strict=True))
         )
 
+    def only(self, index: int) -> Fragment:
+        """The part that computes one output."""
+        return between(self.inputs, [self.outputs[index]])
+
     @functools.cached_property
     def random_ops(self) -> tuple[Op, ...]:
         """The ops that draw numbers. A stateful TF2 `If` or `While` may hide some, and so counts."""

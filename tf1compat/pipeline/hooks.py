@@ -21,8 +21,12 @@ def runners_of(graph: tf.Graph) -> list[Any]:
     """Every QueueRunner of a graph. Of two that run the same ops, as after `import_meta_graph`, the first."""
     unique: dict[tuple[str, ...], Any] = {}
     for runner in [*graph.get_collection(v1.GraphKeys.QUEUE_RUNNERS), *notes_on(graph, "runners")]:
-        unique.setdefault(tuple(op.name for op in runner.enqueue_ops), runner)
+        unique.setdefault(runner_key(runner), runner)
     return list(unique.values())
+
+
+def runner_key(runner: Any) -> tuple[str, ...]:
+    return tuple(op.name for op in runner.enqueue_ops)
 
 
 def keys_of(value: ops.Value) -> list[Any] | None:

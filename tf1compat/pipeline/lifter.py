@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from tf1compat.pipeline.stages import (
     Zip,
 )  # fmt: skip
 from tf1compat.pipeline.state import State, is_constant
+from tf1compat.pipeline.wiring import Wiring
 
 _READERS = {
     "TFRecordReader": "tfrecord",
@@ -39,26 +40,6 @@ _READERS = {
     "IdentityReader": "identity",
 }
 _BY_HAND = "Port this pipeline by hand; `tf1compat run` still runs it on its queues."
-
-
-class Wiring:
-    """Which runner threads fill which queue."""
-
-    def __init__(self, runners: Iterable[Any]) -> None:
-        self.runners = list(runners)
-        #: For each queue, one (runner, the op that a thread runs, the enqueue within it) for each thread.
-        self.feeds: dict[Op, list[tuple[Any, Op, Op]]] = defaultdict(list)
-        #: For each pull, the queues that runners fill from it.
-        self.fills: dict[Op, set[Op]] = defaultdict(set)
-        for runner in self.runners:
-            for step in runner.enqueue_ops:
-                root = step if isinstance(step, tf.Operation) else step.op
-                members = ops.ancestors([root], stop_at=ops.PULLS)
-                enqueues = ops.in_order(op for op in members if ops.kind(op) in ops.ENQUEUES)
-                for enqueue in enqueues:
-                    self.feeds[ops.queue_of(enqueue)].append((runner, root, enqueue))
-                for pull in (op for op in members if ops.kind(op) in ops.PULLS):
-                    self.fills[pull].add(ops.queue_of(enqueues[0]) if enqueues else root)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -191,9 +172,8 @@ class Lifter:
         for enqueue in enqueues:
             step = _step_of(enqueue)
             sources = tuple(map(self._source_key, step.pulls)) or enqueue
-            groups[sources, enqueue.many, enqueue.row_mask is None, *(c.expected for c in enqueue.conditions)].append(
-                (enqueue, step)
-            )
+            manner = enqueue.many, enqueue.row_mask is None, tuple(c.expected for c in enqueue.conditions)
+            groups[sources, manner].append((enqueue, step))
         streams = tuple(self._enqueued(group[0][0], [step for _, step in group], shapes) for group in groups.values())
         leaders = {group[0][0].op for group in groups.values()}
         spare = tuple(root for _, root, enqueue in feeds if enqueue not in leaders)

@@ -13,10 +13,11 @@ from tf1compat._locations import Location
 from tf1compat._messages import BadInput, Error
 from tf1compat.pipeline import hooks, ops, tails
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.lifter import Lifter, Wiring, two_consumers
+from tf1compat.pipeline.lifter import Lifter, two_consumers
 from tf1compat.pipeline.ops import Op
 from tf1compat.pipeline.stages import Batch, Bucket, Queue, Zip
 from tf1compat.pipeline.state import State
+from tf1compat.pipeline.wiring import Wiring
 
 v1 = tf.compat.v1
 #: SyncReplicasOptimizer's queues carry tokens, not data.
@@ -46,19 +47,26 @@ def survey(
     description ends at the script's last dequeue or read, even if decoding follows.
     """
     wiring = Wiring(hooks.runners_of(graph))
-    found: list[Description | Declined] = []
-    for taps in find_taps(graph, wiring):
-        try:
-            batched = _is_batched(taps[0], wiring)
-            outputs = tails.outputs_of(taps[0], fetched, batched) if with_tails else tails.pulled_values(taps[0])
-            keys = hooks.keys_of(outputs[0])
-            nest = dict(zip(keys, outputs, strict=True)) if keys and len(keys) == len(outputs) else outputs
-            found.append(
-                describe(nest[0] if nest is outputs and len(nest) == 1 else nest, session, wiring, taps, fetched)
-            )
-        except Error as error:
-            found.append(Declined(taps[0].name, taps, error))
-    return found
+    return [lift_taps(taps, wiring, session, fetched, with_tails) for taps in find_taps(graph, wiring)]
+
+
+def lift_taps(
+    taps: tuple[Op, ...],
+    wiring: Wiring,
+    session: v1.Session | None,
+    fetched: Sequence[tf.Tensor] = (),
+    with_tails: bool = True,
+) -> Description | Declined:
+    batched = any(ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in wiring.pulls_behind(taps[0]))
+    outputs = tails.outputs_of(taps[0], fetched, batched) if with_tails else tails.pulled_values(taps[0])
+    keys = hooks.keys_of(outputs[0])
+    nest: Any = outputs[0] if len(outputs) == 1 else outputs
+    if keys and len(keys) == len(outputs):
+        nest = dict(zip(keys, outputs, strict=True))
+    try:
+        return describe(nest, session, wiring, taps, fetched)
+    except Error as error:
+        return Declined(taps[0].name, taps, error)
 
 
 def find_taps(graph: tf.Graph, wiring: Wiring) -> list[tuple[Op, ...]]:
@@ -66,19 +74,23 @@ def find_taps(graph: tf.Graph, wiring: Wiring) -> list[tuple[Op, ...]]:
     inner = {ops.queue_of(pull) for pull in wiring.fills if ops.kind(pull) not in ops.COUNTERS}
     groups = defaultdict(list)
     for op in graph.get_operations():
-        if ops.kind(op) in ops.DEQUEUES | ops.READS and (queue := ops.queue_of(op)) not in inner:
-            is_token_queue = ops.kind(queue) in ops.QUEUES and queue.get_attr("shared_name") in _TOKEN_QUEUES
-            if not is_token_queue:
-                groups[queue].append(op)
+        if takes_data(op) and (queue := ops.queue_of(op)) not in inner:
+            groups[queue].append(op)
     return [tuple(taps) for taps in groups.values()]
 
 
-def _is_batched(pull: Op, wiring: Wiring) -> bool:
-    def earlier(op: Op) -> list[Op]:
-        filled = None if ops.kind(op) in ops.COUNTERS else ops.queue_of(op)
-        return [other for other, queues in wiring.fills.items() if filled in queues]
+def taps_fed_by(runner: Any, graph: tf.Graph) -> tuple[Wiring, list[tuple[Op, ...]]]:
+    """The pipelines that a runner is part of."""
+    wiring, key = Wiring(hooks.runners_of(graph)), hooks.runner_key(runner)
+    groups = find_taps(graph, wiring)
+    return wiring, [taps for taps in groups if key in map(hooks.runner_key, wiring.runners_behind(taps[0]))]
 
-    return any(ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in ops.reachable([pull], earlier))
+
+def takes_data(op: Op) -> bool:
+    if ops.kind(op) not in ops.DEQUEUES | ops.READS:
+        return False
+    queue = ops.queue_of(op)
+    return ops.kind(queue) not in ops.QUEUES or queue.get_attr("shared_name") not in _TOKEN_QUEUES
 
 
 def describe(
@@ -110,14 +122,16 @@ def describe(
     return dataclasses.replace(described, notes=(*lifter.notes, *_notes(described)))
 
 
-def _check_alike(taps: Sequence[Op]) -> None:
-    def manner(tap: Op) -> tuple[object, ...]:
-        if ops.kind(tap) in ops.READS:
-            return ops.origin(tap.inputs[0]).op, *(tf.get_static_value(count) for count in tap.inputs[2:])
-        return ops.kind(tap), *(tf.get_static_value(count) for count in tap.inputs[1:])
+def manner_of(tap: Op) -> tuple[object, ...]:
+    """Equal for taps that give the same stream, and so can stand in for each other."""
+    handles = 2 if ops.kind(tap) in ops.READS else 1
+    counts = (tf.get_static_value(count) for count in tap.inputs[handles:])
+    return ops.kind(tap), *(ops.origin(handle).op for handle in tap.inputs[:handles]), *counts
 
+
+def _check_alike(taps: Sequence[Op]) -> None:
     for tap in taps[1:]:
-        if manner(tap) != manner(taps[0]):
+        if manner_of(tap) != manner_of(taps[0]):
             raise two_consumers(tap, ops.queue_of(tap))
 
 

@@ -25,7 +25,9 @@ class Changes:
     keep_remainder: bool = False
     #: Give unseeded producers this seed.
     seed: int | None = None
-    #: No shuffling, and one thread for each source of a queue.
+    #: One thread for each source of a queue.
+    one_thread: bool = False
+    #: That, and no shuffling.
     in_order: bool = False
     #: Make each random draw a function of its record.
     pin_draws: bool = False
@@ -34,7 +36,8 @@ class Changes:
 def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[Any, list[Any]]:
     """Return the outputs and the QueueRunners of a copy, which shares no state with the script's graph."""
     roots = [tensor.op for tensor in ops.tensors_of(description.outputs)]
-    spare = {op for queue in description.stages(Queue) for op in queue.spare_steps if changes.in_order}
+    single = changes.one_thread or changes.in_order
+    spare = {op for queue in description.stages(Queue) for op in queue.spare_steps if single}
     steps = {}
     for runner in description.runners:
         steps[runner] = [op for op in map(_as_op, runner.enqueue_ops) if op not in spare]
@@ -60,8 +63,8 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
             _limit_endless_sources(description, changes.epochs, graph)
         if changes.pin_draws:
             for stage in description.stages(Map):
-                pinning.pin(stage.branches[: 1 if changes.in_order else None], graph)
-        runners = [_copy_runner(r, dict.fromkeys(own) if changes.in_order else own) for r, own in steps.items()]
+                pinning.pin(stage.branches[: 1 if single else None], graph)
+        runners = [_copy_runner(r, dict.fromkeys(own) if single else own) for r, own in steps.items()]
         for runner in runners:
             v1.train.add_queue_runner(runner)
 

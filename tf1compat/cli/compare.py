@@ -1,0 +1,110 @@
+"""Cross-check a script's queues against the same pipeline in tf.data, or against your own port.
+
+The script runs until it first takes from a queue. It takes no training step and writes no checkpoint,
+but all of its code before that point does run.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from tf1compat._atomic import check_writable, write_text
+from tf1compat._messages import BadInput, Unsupported, say
+from tf1compat.cli._capture import with_pipelines
+from tf1compat.cli._script import add_script_arguments, script_from
+from tf1compat.crosscheck import Port, Settings, Verdict, compare_engines, compare_port
+from tf1compat.crosscheck.verdict import UNDECIDED
+
+if TYPE_CHECKING:
+    from tf1compat.pipeline.capture import Captured
+    from tf1compat.pipeline.description import Description
+    from tf1compat.pipeline.survey import Declined
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--against", metavar="FILE:FUNCTION", help="your port: a function that returns a tf.data.Dataset")
+    add("--pipeline", metavar="N", help="only this pipeline, by name or number from 1 (with --against, default 1)")
+    add(
+        "--tolerance",
+        type=float,
+        default=Settings.tolerance,
+        metavar="T",
+        help="floats agree within T * (1 + |old|) (default %(default)g)",
+    )
+    add(
+        "--limit",
+        type=int,
+        default=Settings.limit,
+        metavar="N",
+        help="the most examples to read in one run (default %(default)d)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="how long a port may take over one batch (default 60)",
+    )
+    add("--picture", metavar="PNG", help="if images differ, save old, new and difference side by side")
+    add("--report", metavar="FILE", help="write the verdicts as JSON")
+    add_script_arguments(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    script = script_from(args)
+    report, picture = (path and check_writable(path) for path in (args.report, args.picture))
+    settings = Settings(args.tolerance, args.limit, picture)
+    if not args.timeout > 0:
+        raise BadInput("--timeout must be more than 0")
+    port = Port(*_split_port(args.against), args.timeout) if args.against else None
+
+    def job(captured: Captured) -> int:
+        chosen = _chosen(captured.pipelines, args.pipeline or ("1" if port else None))
+        verdicts = []
+        for pipeline in chosen:
+            verdicts.append(verdict := _compare(pipeline, port, settings))
+            where = f" ({pipeline.location})" if pipeline.location else ""
+            say(f"{verdict.name}{where}: {verdict.headline}", *verdict.details, file=sys.stdout)
+        others = [pipeline.name for pipeline in captured.pipelines if pipeline not in chosen]
+        scope = [f"Not compared: {', '.join(others)}. Choose with --pipeline."] if others else []
+        scope += [captured.stop] if captured.stop else []
+        say(f"floats were compared within {settings.tolerance:g} * (1 + |old|)", *scope, file=sys.stdout)
+        if report:
+            entries = [dataclasses.asdict(verdict) | {"status": verdict.status} for verdict in verdicts]
+            content = {"version": 1, "pipelines": entries, "tolerance": settings.tolerance, "stop": captured.stop}
+            write_text(report, json.dumps(content, indent=2) + "\n")
+        statuses = {verdict.status for verdict in verdicts}
+        return 1 if 1 in statuses else max(statuses)
+
+    with_pipelines(script, job)
+
+
+def _split_port(text: str) -> tuple[str, str]:
+    path, _, function = text.rpartition(":")
+    return (path, function) if path and function.isidentifier() and not os.path.exists(text) else (text, "make_dataset")
+
+
+def _chosen(pipelines: list[Description | Declined], choice: str | None) -> list[Description | Declined]:
+    if choice is None:
+        return pipelines
+    for number, pipeline in enumerate(pipelines, 1):
+        if choice in (str(number), pipeline.name):
+            return [pipeline]
+    listing = (f"{number}: {p.name} ({p.location})" for number, p in enumerate(pipelines, 1))
+    raise BadInput(f"the script has no pipeline {choice}. It has:", *listing)
+
+
+def _compare(pipeline: Description | Declined, port: Port | None, settings: Settings) -> Verdict:
+    from tf1compat.pipeline.survey import Declined
+
+    if not isinstance(pipeline, Declined):
+        return compare_port(pipeline, port, settings) if port else compare_engines(pipeline, settings)
+    if not isinstance(pipeline.error, Unsupported):
+        raise pipeline.error
+    return Verdict(pipeline.name, UNDECIDED, "no faithful translation", pipeline.error.args)

@@ -1,0 +1,91 @@
+"""Someone's own tf.data function, run in a process of its own as plain TensorFlow 2."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Generator
+from typing import IO, TYPE_CHECKING, Any
+
+from tf1compat._environment import AT_START
+from tf1compat._messages import BadInput
+from tf1compat.crosscheck.verdict import Difference
+
+if TYPE_CHECKING:
+    from tf1compat.crosscheck.batches import Batch
+
+_WORKER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "port_worker.py")
+_START_SECONDS = 300
+
+
+class Port:
+    """The process starts at once, to import TensorFlow early; the port's own code runs only when it is opened."""
+
+    def __init__(self, path: str, function: str = "make_dataset", patience: float = 60) -> None:
+        if not os.path.isfile(path):
+            raise BadInput(f"cannot read the port {path}: no such file")
+        self._path, self._function, self._patience = os.path.abspath(path), function, patience
+        self.structure: Any = None
+        self._process = subprocess.Popen(
+            [sys.executable, "-B", _WORKER],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"TF_CPP_MIN_LOG_LEVEL": "3", **AT_START},
+        )
+        self._replies: queue.Queue[Any] = queue.Queue()
+        self._ready = False
+        threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                self._replies.put(pickle.load(pipe))
+        self._replies.put(("died", None))
+
+    def _reply(self, seconds: float) -> Any:
+        try:
+            kind, content = self._replies.get(timeout=seconds)
+        except queue.Empty:
+            raise Difference(
+                f"the port gave no batch for {seconds:g} s",
+                "A filter that drops everything, under repeat(), does that. If it is only slow, raise --timeout.",
+            ) from None
+        if kind == "died":
+            raise Difference(f"the port's process ended with status {self._process.wait()}")
+        if kind == "missing":
+            raise BadInput(content)
+        if kind == "failed":
+            raise Difference("the port crashed", *content)
+        return content
+
+    def _ask(self, *request: Any) -> Any:
+        if not self._ready:
+            self._ready = self._reply(_START_SECONDS)
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+        return self._reply(self._patience)
+
+    def open(self) -> Generator[Batch, None, None]:
+        from tf1compat.crosscheck.batches import Sparse
+
+        self._ask("open", self._path, self._function, os.getcwd())
+        while True:
+            self.structure, batches = self._ask("next")
+            if not batches:
+                return
+            for batch in batches:
+                yield tuple(Sparse(*column) if isinstance(column, tuple) else column for column in batch)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with contextlib.suppress(BrokenPipeError):
+            if self._process.stdin:
+                self._process.stdin.close()
