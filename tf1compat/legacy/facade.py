@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import pkgutil
 from types import ModuleType
 from typing import Any
 
 from tf1compat.legacy import tables
-
-
-class MissingName(AttributeError):
-    """An old name that is not restored. An AttributeError, so that `hasattr` probes still work."""
+from tf1compat.legacy.tables.libraries import ALWAYS_FACADES
 
 
 class Facade(ModuleType):
-    """Looks each name up on first use: in the tables, then in the real modules behind it."""
+    """Looks each name up on first use: in the tables, then in the modules behind it."""
 
     __slots__ = ("_facade_bases",)
+    _facade_bases: tuple[Any, ...]
 
     def __init__(self, name: str, bases: tuple[Any, ...]) -> None:
         super().__init__(name)
@@ -26,19 +25,25 @@ class Facade(ModuleType):
             vars(self)[inherited] = vars(bases[0]).get(inherited) if bases else None
 
     def __getattr__(self, name: str) -> Any:
-        if name == "__all__":
-            return _star_names(self)
         value = _look_up(self, name)
-        # Plain values are read afresh each time, since the real module may rebind them.
-        if callable(value) or isinstance(value, ModuleType):
+        # Anything that the real module might rebind, such as sys.stdout, is read afresh each time.
+        if self.__name__.partition(".")[0] in ALWAYS_FACADES and (callable(value) or isinstance(value, ModuleType)):
             vars(self)[name] = value
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # Settings such as Image.MAX_IMAGE_PIXELS, and monkey patches, must reach the real module.
-        if self._facade_bases and f"{self.__name__}.{name}" not in tables.names():
-            setattr(self._facade_bases[0], name, value)
-        vars(self)[name] = value
+        # Settings such as Image.MAX_IMAGE_PIXELS, and monkey patches, must reach the real module. A patch over one
+        # of our wrappers must not: the wrapper would end up calling itself.
+        real = self._facade_bases[0] if self._facade_bases else None
+        has_row = f"{self.__name__}.{name}" in tables.names()
+        if real is not None and not (has_row and name in vars(real)):
+            setattr(real, name, value)
+        if real is None or has_row or name in vars(self):
+            vars(self)[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        if vars(self).pop(name, self) is self and self._facade_bases:
+            delattr(self._facade_bases[0], name)
 
     def __dir__(self) -> list[str]:
         inherited = (name for base in self._facade_bases for name in dir(base))
@@ -57,21 +62,31 @@ _facades: dict[str, Facade] = {}
 def resolve(dotted: str) -> Any:
     """Return what a dotted name, such as 'tensorflow.contrib.slim.conv2d', means to old code."""
     root, *rest = dotted.split(".")
-    value: Any = _facades.get(root) or _facade(root)
+    value: Any = _facade(root)
     for name in rest:
         value = getattr(value, name)
     return value
 
 
+def unwrap(module: Any) -> Any:
+    """The real module behind a facade; anything else as it is."""
+    while isinstance(module, Facade) and module._facade_bases:
+        module = module._facade_bases[0]
+    return module
+
+
 def _load(target: str) -> Any:
-    """A row's target is 'module:attribute' in today's libraries, or else another old name."""
     return pkgutil.resolve_name(target) if ":" in target else resolve(target)
 
 
 def _facade(name: str, real: Any = None) -> Facade:
     if name not in _facades:
         if name in tables.modules():
-            bases = tuple(map(_load, tables.modules()[name]))
+            try:
+                bases = tuple(map(_load, tables.modules()[name]))
+            except AttributeError as error:
+                # Left as it is, this would pass for the name's being missing.
+                raise ImportError(f"what {name} stands on failed to load: {error}", name=name) from error
         else:
             bases = (real or importlib.import_module(name),)
         _facades.setdefault(name, Facade(name, bases))
@@ -84,33 +99,38 @@ def _look_up(module: Facade, name: str) -> Any:
         return _load(tables.names()[dotted])
     if dotted in tables.modules():
         return _facade(dotted)
-    for base in module._facade_bases:
-        try:
-            value = getattr(base, name)
-        except AttributeError:
-            value = _submodule(base, name)
-            if value is None:
-                continue
-        return _facade(dotted, value) if isinstance(value, ModuleType) and tables.children(dotted) else value
+    if name == "__all__":
+        return _star_names(module)
+    for find in (getattr, _submodule):
+        for base in module._facade_bases:
+            with contextlib.suppress(AttributeError):
+                value = find(base, name)
+                return _facade(dotted, value) if isinstance(value, ModuleType) and tables.children(dotted) else value
     if tables.children(dotted):
         return _facades.setdefault(dotted, Facade(dotted, ()))
-    raise MissingName(tables.why_missing(dotted), name=name, obj=module)
+    # An AttributeError even for names that we know were there, so that `hasattr` probes keep working.
+    raise AttributeError(tables.why_missing(dotted) or f"module {module.__name__!r} has no attribute {name!r}")
 
 
-def _submodule(package: Any, name: str) -> ModuleType | None:
+def _submodule(package: Any, name: str) -> ModuleType:
     if name.startswith("__") or isinstance(package, Facade) or not hasattr(package, "__path__"):
-        return None
+        raise AttributeError(name)
     dotted = f"{package.__name__}.{name}"
     try:
         return importlib.import_module(dotted)
     except ModuleNotFoundError as error:
         if error.name and f"{dotted}.".startswith(f"{error.name}."):
-            return None
+            raise AttributeError(name) from None
         raise
 
 
 def _star_names(module: Facade) -> list[str]:
-    names = set(tables.children(module.__name__))
+    names = set()
     for base in module._facade_bases:
         names.update(getattr(base, "__all__", None) or dir(base))
-    return sorted(name for name in names if not name.startswith("_"))
+    for name in tables.children(module.__name__):
+        # A row may stand on a library that is not installed.
+        with contextlib.suppress(ImportError):
+            getattr(module, name)
+            names.add(name)
+    return sorted(name for name in names if not name.startswith("_") and hasattr(module, name))

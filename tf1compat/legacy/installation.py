@@ -31,9 +31,14 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     _installed = True
     settings.eager, settings.verbose = eager, verbose
 
-    from tf1compat.legacy import importer
+    from tf1compat.legacy import children, importer, loader, notebook
+    from tf1compat.legacy.libraries import numpy_printing
     from tf1compat.legacy.tf import startup
 
-    startup.prepare_environment()
+    startup.prepare()
     importer.hook_imports()
+    loader.hook_loading()
+    notebook.hook_cells()
+    when_imported("multiprocessing.spawn", children.hook_spawning)
+    when_imported("numpy", numpy_printing.restore)
     when_imported("tensorflow", startup.set_up, first=True)

@@ -11,6 +11,8 @@ class Settings:
     verbose: bool = False
     python: int | None = None
     """The Python, 2 or 3, that files which parse as both were written for; None to go by the evidence."""
+    program_is_python2: bool = False
+    """Whether the main script could only ever have run on Python 2, and its modules with it."""
 
 
 settings = Settings()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import warnings
 from typing import Any
 
 from tf1compat.legacy.settings import settings
 
 
-def prepare_environment() -> None:
+def prepare() -> None:
     # tf.layers and the RNN cells exist only in Keras 2.
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
     if not settings.verbose:
@@ -16,12 +17,25 @@ def prepare_environment() -> None:
 
 
 def set_up(tf: Any) -> None:
-    from tensorflow.python.util import deprecation
+    from tf1compat.legacy.tf import autograph, old_members
 
     if not settings.verbose:
-        deprecation._PRINT_DEPRECATION_WARNINGS = False
+        _silence_deprecations()
+    autograph.hook_parsing()
     if not settings.eager:
         logger = tf.get_logger()
         was_disabled, logger.disabled = logger.disabled, True
-        tf.compat.v1.disable_v2_behavior()
-        logger.disabled = was_disabled
+        try:
+            tf.compat.v1.disable_v2_behavior()
+        finally:
+            logger.disabled = was_disabled
+        old_members.restore()
+
+
+def _silence_deprecations() -> None:
+    from tensorflow.python.util import deprecation, module_wrapper
+
+    deprecation._PRINT_DEPRECATION_WARNINGS = False
+    module_wrapper._PER_MODULE_WARNING_LIMIT = 0
+    warnings.filterwarnings("ignore", r"`(tf\.|layer\.|Model\.)[\w.]+` (is deprecated|will be removed)", UserWarning)
+    warnings.filterwarnings("ignore", "The `lr` argument is deprecated", UserWarning)

@@ -1,0 +1,68 @@
+"""`contrib.image`'s projective transforms. Each is eight numbers that map an output pixel to its source."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+
+def transform(
+    images: Any, transforms: Any, interpolation: str = "NEAREST", output_shape: Any = None, name: str | None = None
+) -> tf.Tensor:
+    with tf.name_scope(name, "transform"):
+        images = tf.convert_to_tensor(images)
+        batch = _as_batch(images)
+        result = tf.raw_ops.ImageProjectiveTransformV2(
+            images=batch,
+            transforms=tf.reshape(tf.cast(transforms, tf.float32), [-1, 8]),
+            output_shape=tf.shape(batch)[1:3] if output_shape is None else output_shape,
+            interpolation=interpolation.upper(),
+        )
+        if output_shape is None:
+            result.set_shape(batch.shape)
+        return result[0, :, :, 0] if images.shape.rank == 2 else result[0] if images.shape.rank == 3 else result
+
+
+def _as_batch(images: tf.Tensor) -> tf.Tensor:
+    if images.shape.rank not in (2, 3, 4):
+        raise TypeError(f"Images should have a known rank between 2 and 4, not {images.shape.rank}.")
+    return images[None, :, :, None] if images.shape.rank == 2 else images[None] if images.shape.rank == 3 else images
+
+
+def _affine(*top_rows: Any) -> tf.Tensor:
+    zeros = tf.zeros_like(top_rows[2])
+    return tf.stack([zeros + entry for entry in (*top_rows, 0.0, 0.0)], axis=1)
+
+
+def angles_to_projective_transforms(angles: Any, image_height: Any, image_width: Any, name: Any = None) -> tf.Tensor:
+    with tf.name_scope(name, "angles_to_projective_transforms"):
+        angles = tf.reshape(tf.cast(angles, tf.float32), [-1])
+        cos, sin = tf.cos(angles), tf.sin(angles)
+        x, y = ((tf.cast(extent, tf.float32) - 1) / 2 for extent in (image_width, image_height))
+        return _affine(cos, -sin, x - (cos * x - sin * y), sin, cos, y - (sin * x + cos * y))
+
+
+def translations_to_projective_transforms(translations: Any, name: str | None = None) -> tf.Tensor:
+    with tf.name_scope(name, "translations_to_projective_transforms"):
+        dx, dy = tf.unstack(tf.reshape(tf.cast(translations, tf.float32), [-1, 2]), axis=1)
+        return _affine(1.0, 0.0, -dx, 0.0, 1.0, -dy)
+
+
+def compose_transforms(*transforms: Any) -> tf.Tensor:
+    rows = [tf.reshape(tf.cast(each, tf.float32), [-1, 8]) for each in transforms]
+    matrices = [tf.reshape(tf.pad(row, [[0, 0], [0, 1]], constant_values=1), [-1, 3, 3]) for row in rows]
+    product = tf.reshape(functools.reduce(tf.matmul, matrices), [-1, 9])
+    return product[:, :8] / product[:, 8:]
+
+
+def rotate(images: Any, angles: Any, interpolation: str = "NEAREST", name: str | None = None) -> tf.Tensor:
+    with tf.name_scope(name, "rotate"):
+        shape = tf.shape(_as_batch(tf.convert_to_tensor(images)))
+        return transform(images, angles_to_projective_transforms(angles, shape[1], shape[2]), interpolation)
+
+
+def translate(images: Any, translations: Any, interpolation: str = "NEAREST", name: str | None = None) -> tf.Tensor:
+    with tf.name_scope(name, "translate"):
+        return transform(images, translations_to_projective_transforms(translations), interpolation)

@@ -1,0 +1,24 @@
+"""`contrib.lookup`'s tables, where the vocabulary was called `mapping`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+from tensorflow.python.ops import lookup_ops
+
+
+def index_table_from_tensor(mapping: Any, *args: Any, **options: Any) -> Any:
+    return lookup_ops.index_table_from_tensor(mapping, *args, **options)
+
+
+def index_to_string_table_from_tensor(mapping: Any, default_value: str = "UNK", name: str | None = None) -> Any:
+    return lookup_ops.index_to_string_table_from_tensor(mapping, default_value, name)
+
+
+def string_to_index(tensor: Any, mapping: Any, default_value: int = -1, name: str | None = None) -> tf.Tensor:
+    return index_table_from_tensor(mapping, default_value=default_value, name=name).lookup(tensor)
+
+
+def index_to_string(tensor: Any, mapping: Any, default_value: str = "UNK", name: str | None = None) -> tf.Tensor:
+    return index_to_string_table_from_tensor(mapping, default_value, name).lookup(tensor)

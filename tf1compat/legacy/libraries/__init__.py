@@ -1,0 +1,1 @@
+"""What NumPy, Pillow, SciPy, protobuf and the standard library used to do."""

@@ -1,0 +1,126 @@
+"""NumPy functions that are gone, or that refuse what they once took. What works today is passed straight through."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, MappingView
+from typing import Any
+
+import numpy as np
+
+from tf1compat.legacy.python2.files import raw
+from tf1compat.legacy.python2.text import as_bytes
+from tf1compat.legacy.tables import libraries
+
+NINF, PZERO, NZERO = -np.inf, 0.0, -0.0
+RankWarning = getattr(np, "RankWarning", None) or np.exceptions.RankWarning
+trapz = getattr(np, "trapezoid", None) or np.trapz  # type: ignore[attr-defined]
+sctypes = {
+    "int": [np.int8, np.int16, np.int32, np.int64],
+    "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+    "float": [np.float16, np.float32, np.float64, np.longdouble],
+    "complex": [np.complex64, np.complex128, np.clongdouble],
+    "others": [bool, object, bytes, str, np.void],
+}
+# NumPy 2's `import *` began hiding builtins such as `max`.
+_RESTORED = {name.removeprefix("numpy.") for name in libraries.NAMES if name.startswith("numpy.")}
+_BUILTINS = {"abs", "bool", "complex", "float", "int", "long", "max", "min", "object", "pow", "round", "str", "unicode"}
+STAR_NAMES = sorted(name for name in {*np.__all__, *_RESTORED} - _BUILTINS if not name.startswith("_"))
+
+
+def alen(a: Any) -> int:
+    return len(np.atleast_1d(a))
+
+
+def asscalar(a: Any) -> Any:
+    return a.item()
+
+
+def asfarray(a: Any, dtype: Any = np.float64) -> np.ndarray:
+    return np.asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
+
+
+def in1d(ar1: Any, ar2: Any, assume_unique: bool = False, invert: bool = False) -> np.ndarray:
+    return np.isin(np.ravel(ar1), ar2, assume_unique, invert)
+
+
+def msort(a: Any) -> np.ndarray:
+    return np.sort(a, axis=0)
+
+
+class _Casts:
+    def __getitem__(self, dtype: Any) -> Callable[[Any], np.ndarray]:
+        return lambda value: np.asarray(value).astype(dtype)
+
+
+cast = _Casts()
+
+
+def _lenient(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """Until 1.24 ragged lists made arrays of objects. Until 2.0 integers wrapped, and `copy=False` was a wish."""
+
+    @functools.wraps(make)
+    def wrapper(*args: Any, **options: Any) -> np.ndarray:
+        if "copy" in options and not options["copy"]:
+            options.pop("copy")
+            return asarray(*args, **options) if len(options) <= 1 else make(*args, copy=None, **options)
+        try:
+            return make(*args, **options)
+        except (ValueError, OverflowError) as error:
+            dtype = args[1] if len(args) > 1 else options.get("dtype")
+            if args and "out of bounds for" in str(error):
+                return make(args[0]).astype(dtype)
+            if args and dtype is None and "inhomogeneous" in str(error):
+                return make(args[0], dtype=object)
+            raise
+
+    return wrapper
+
+
+array = _lenient(np.array)
+asarray = _lenient(np.asarray)
+
+
+def _taking_iterators(join: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    @functools.wraps(join)
+    def wrapper(*args: Any, **options: Any) -> np.ndarray:
+        if args and isinstance(args[0], Iterator | MappingView):
+            args = (list(args[0]), *args[1:])  # type: ignore[call-overload]
+        return join(*args, **options)
+
+    return wrapper
+
+
+sum, stack, vstack, hstack, dstack, column_stack = map(
+    _taking_iterators, (np.sum, np.stack, np.vstack, np.hstack, np.dstack, np.column_stack)
+)
+
+
+def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> np.ndarray:
+    if sep:
+        return np.fromstring(string, dtype, count, sep=sep)
+    return np.frombuffer(as_bytes(string), dtype, count).copy()
+
+
+def load(
+    file: Any,
+    mmap_mode: Any = None,
+    allow_pickle: bool = True,
+    fix_imports: bool = True,
+    encoding: Any = "latin1",
+    **options: Any,
+) -> Any:
+    """Until 1.16.3 pickled arrays loaded by default. Latin-1 reads those that Python 2 wrote."""
+    return np.load(raw(file), mmap_mode, allow_pickle, fix_imports, encoding, **options)
+
+
+def save(file: Any, arr: Any, allow_pickle: bool = True, fix_imports: bool = True) -> None:
+    np.save(raw(file), arr if isinstance(arr, np.ndarray) else asarray(arr), allow_pickle)
+
+
+def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) -> Any:
+    return np.linspace(start, stop, int(num), *args, **options)
+
+
+def reshape(a: Any, newshape: Any = None, order: Any = "C", *, shape: Any = None, **options: Any) -> np.ndarray:
+    return np.reshape(a, newshape if shape is None else shape, order=order, **options)

@@ -1,0 +1,97 @@
+"""Scalars as NumPy 1 treated them: promoted by value (until 2.0), and one-element arrays among them (until 2.4)."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+_PYTHON_NUMBERS = (int, float, bool, complex)
+_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 2}
+_CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)\.?(\*|\d*)[hlL]?(.)")
+
+
+def promoted(left: Any, right: Any) -> tuple[Any, Any]:
+    """Return the operands, with any scalar cast so that today's NumPy gives the type that NumPy 1 did."""
+    if not (isinstance(left, _NUMPY) or isinstance(right, _NUMPY)):
+        return left, right
+    left_type, right_type = _numeric_type(left), _numeric_type(right)
+    if left_type is None or right_type is None:
+        return left, right
+    left_is_array, right_is_array = getattr(left, "ndim", 0), getattr(right, "ndim", 0)
+    if left_is_array and right_is_array:
+        return left, right
+    if left_is_array:
+        return left, _beside_array(right, right_type, left_type)
+    if right_is_array:
+        return _beside_array(left, left_type, right_type), right
+    if left_type == right_type:
+        return left, right
+    common = np.promote_types(left_type, right_type).type
+    return common(left), common(right)
+
+
+def promoted_right(left: Any, right: Any) -> Any:
+    """The same for `left += right`, where an array on the left keeps its type whatever is added."""
+    return right if type(left) is np.ndarray else promoted(left, right)[1]
+
+
+_NUMPY = (np.ndarray, np.generic)
+
+
+def _numeric_type(value: Any) -> np.dtype | None:
+    if type(value) in _PYTHON_NUMBERS:
+        return np.dtype(type(value)) if type(value) is not int or -(2**63) <= value < 2**63 else None
+    return value.dtype if isinstance(value, _NUMPY) and value.dtype.kind in _RANKS else None
+
+
+def _beside_array(scalar: Any, scalar_type: np.dtype, array_type: np.dtype) -> Any:
+    """A scalar counted by its value, unless it was of a higher kind than the array."""
+    if _RANKS[scalar_type.kind] <= _RANKS[array_type.kind]:
+        scalar_type = np.min_scalar_type(scalar)
+        if array_type.kind == "i" and scalar_type.kind == "u":
+            scalar_type = np.min_scalar_type(-int(scalar) - 1)
+        elif array_type.kind in "fc" and scalar_type.kind in "iub":
+            scalar_type = np.promote_types(scalar_type, np.float16)
+    common = np.promote_types(scalar_type, array_type)
+    return scalar if common == array_type and type(scalar) in _PYTHON_NUMBERS else common.type(scalar)
+
+
+def as_scalar(value: Any) -> Any:
+    return value.flat[0] if isinstance(value, np.ndarray) and value.size == 1 else value
+
+
+def format_operand(template: Any, values: Any) -> Any:
+    """The right side of `template % values`, with one-element arrays made scalars where a number is wanted."""
+    several = isinstance(values, tuple)
+    items = values if several else (values,)
+    if not isinstance(template, str) or not any(isinstance(item, np.ndarray) for item in items):
+        return values
+    kinds = []
+    for width, precision, kind in _CONVERSION.findall(template):
+        kinds += ["d"] * (width, precision).count("*") + [kind] * (kind != "%")
+    if len(kinds) != len(items):
+        return values
+    return tuple(item if kind in "sra" else as_scalar(item) for kind, item in zip(kinds, items, strict=True))
+
+
+def assignable(container: Any) -> Any:
+    """What to subscript in `container[index] = value`."""
+    return _Elements(container) if type(container) is np.ndarray else container
+
+
+class _Elements:
+    __slots__ = ("_array",)
+
+    def __init__(self, array: np.ndarray) -> None:
+        self._array = array
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if type(value) is np.ndarray and self._array.dtype.kind != "O":
+            value = as_scalar(value)
+        try:
+            self._array[index] = value
+        except OverflowError:
+            # Integers that did not fit wrapped around.
+            self._array[index] = np.asarray(value).astype(self._array.dtype)

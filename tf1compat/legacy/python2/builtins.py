@@ -1,0 +1,122 @@
+"""Python 2's builtins."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import decimal
+import functools
+import io
+import itertools
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from tf1compat.legacy.libraries.standard import reload  # noqa: F401
+from tf1compat.legacy.python2.files import File
+
+xrange = builtins.range
+unicode = basestring = str
+long = int
+unichr = chr
+raw_input = builtins.input
+reduce = functools.reduce
+intern = sys.intern
+StandardError = Exception
+file = (File, io.IOBase)
+
+
+def builtin(name: str) -> Any:
+    """The caller's own global of that name, if it has come by one; otherwise Python 2's builtin."""
+    for namespace in (sys._getframe(1).f_locals, sys._getframe(1).f_globals, vars(builtins)):
+        if name in namespace:
+            return namespace[name]
+    return globals()[name]
+
+
+def range(*bounds: int) -> list[int]:
+    return list(builtins.range(*bounds))
+
+
+def zip(*iterables: Iterable[Any]) -> list[Any]:
+    return list(builtins.zip(*iterables))  # noqa: B905
+
+
+def map(function: Callable[..., Any] | None, *iterables: Iterable[Any]) -> list[Any]:
+    rows = itertools.zip_longest(*iterables)
+    if function is None:
+        return list(rows if len(iterables) > 1 else iterables[0])
+    return list(itertools.starmap(function, rows))
+
+
+def filter(predicate: Callable[[Any], Any] | None, items: Iterable[Any]) -> Any:
+    kept = builtins.filter(predicate, items)
+    if builtins.isinstance(items, str):
+        return "".join(kept)
+    return tuple(kept) if builtins.isinstance(items, tuple) else list(kept)
+
+
+def round(number: Any, ndigits: int = 0) -> float:
+    """Halves go away from zero, and the result is always a float."""
+    exact = decimal.Decimal(float(number))
+    if not exact.is_finite():
+        return float(number)
+    context = decimal.Context(prec=decimal.MAX_PREC, rounding=decimal.ROUND_HALF_UP)
+    return float(exact.quantize(decimal.Decimal(1).scaleb(-ndigits), context=context))
+
+
+def cmp(left: Any, right: Any) -> int:
+    return int(left > right) - int(left < right)
+
+
+def sorted(items: Iterable[Any], cmp: Any = None, key: Any = None, reverse: bool = False) -> list[Any]:
+    if cmp is None:
+        return builtins.sorted(items, key=key, reverse=bool(reverse))
+    ordering = functools.cmp_to_key(cmp)
+    return builtins.sorted(items, key=lambda item: ordering(key(item) if key else item), reverse=bool(reverse))
+
+
+def input(prompt: str = "") -> Any:
+    """Python 2 evaluated what was typed. Literals are enough for what scripts ask."""
+    return ast.literal_eval(builtins.input(prompt).strip())
+
+
+def ord(character: Any) -> int:
+    """Indexing bytes already gives the number."""
+    return character if builtins.isinstance(character, int) else builtins.ord(character)
+
+
+def isinstance(value: Any, kinds: Any) -> bool:
+    return builtins.isinstance(value, kinds) or (type(value) is bytes and builtins.isinstance("", kinds))
+
+
+def apply(function: Callable[..., Any], args: Iterable[Any] = (), kwargs: dict[str, Any] | None = None) -> Any:
+    return function(*args, **(kwargs or {}))
+
+
+def execfile(path: str, globals: dict[str, Any] | None = None, locals: Any = None) -> None:
+    from tf1compat.legacy.source import compile_old
+
+    if globals is None:
+        globals, locals = sys._getframe(1).f_globals, sys._getframe(1).f_locals
+    with open(path, "rb") as source:
+        exec(compile_old(source.read(), path), globals, locals)
+
+
+def exception(kind: Any, value: Any, traceback: Any = None) -> BaseException:
+    """What `raise kind, value, traceback` raised."""
+    if not builtins.isinstance(value, BaseException):
+        value = kind(*value) if builtins.isinstance(value, tuple) else kind() if value is None else kind(value)
+    return value.with_traceback(traceback) if traceback else value
+
+
+def join_words(words: Iterable[str], sep: str = " ") -> str:
+    return sep.join(words)
+
+
+def setdefaultencoding(encoding: str) -> None:
+    """Bytes and text already meet in UTF-8, which is what scripts ask for."""
+    import codecs
+
+    if codecs.lookup(encoding).name not in ("utf-8", "ascii"):
+        raise ValueError(f"sys.setdefaultencoding({encoding!r}) is not restored. Decode the data where it is read.")

@@ -1,0 +1,108 @@
+"""Operators that Python 3 changed: `/` on integers, and anything between bytes and text or with None."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+import sys
+from typing import Any
+
+from tf1compat._locations import current_user_line
+from tf1compat._messages import say
+from tf1compat.legacy.libraries.numpy_scalars import format_operand, promoted
+from tf1compat.legacy.python2.text import as_bytes, as_text, make_str
+
+_COMPARISONS = {
+    **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
+    **{"Gt": operator.gt, "GtE": operator.ge},
+}
+_told_of_guess: set[str] = set()
+
+
+def divide(left: Any, right: Any, guessed_from: str | None = None) -> Any:
+    if _is_integer(left) and _is_integer(right):
+        if guessed_from and isinstance(left, int) and isinstance(right, int) and left % right:
+            _tell_of_guess(left, right, guessed_from)
+        return operator.floordiv(*promoted(left, right))
+    # Tensors, dimensions and the user's own classes still carry their Python 2 operator.
+    for operand, method, other in ((left, "__div__", right), (right, "__rdiv__", left)):
+        if hasattr(type(operand), method) and (result := getattr(operand, method)(other)) is not NotImplemented:
+            return result
+    return operator.truediv(*promoted(left, right))
+
+
+def _is_integer(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) or getattr(getattr(value, "dtype", None), "kind", "f") in "iub"
+
+
+def _tell_of_guess(left: int, right: int, evidence: str) -> None:
+    where = current_user_line()
+    if where and where.file not in _told_of_guess:
+        _told_of_guess.add(where.file)
+        say(
+            f"{where}: {left} / {right} is {left // right}, as in Python 2",
+            f"The file parses as both Python 2 and 3, and was taken for Python 2 because it uses {evidence}.",
+            "Pass --python2 if that is right, or --python3 if it is not.",
+        )
+
+
+class Divisor:
+    """The right side of `/=`. Whatever is on the left fails to divide by it, and so hands over."""
+
+    def __init__(self, value: Any, guessed_from: str | None) -> None:
+        self._value, self._guessed_from = value, guessed_from
+
+    def __rtruediv__(self, left: Any) -> Any:
+        return divide(left, self._value, self._guessed_from)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, left: Any, _: Any, out: Any = None) -> Any:
+        if out is None:
+            return divide(left, self._value)
+        numpy = sys.modules["numpy"]
+        rounds_down = _is_integer(left) and _is_integer(self._value)
+        return (numpy.floor_divide if rounds_down else ufunc)(left, self._value, out=out)
+
+
+def _alike(left: Any, right: Any) -> tuple[Any, Any]:
+    if isinstance(left, str) and isinstance(right, bytes):
+        return left, as_text(right)
+    if isinstance(left, bytes) and isinstance(right, str):
+        return as_text(left), right
+    return left, right
+
+
+def add(left: Any, right: Any) -> Any:
+    return operator.add(*promoted(*_alike(left, right)))
+
+
+def addend(left: Any, right: Any) -> Any:
+    """The right side of `+=`, made the same kind of string as the left."""
+    return as_text(right) if isinstance(left, str) else as_bytes(right) if isinstance(left, bytes) else right
+
+
+class _Float(float):
+    def __str__(self) -> str:
+        return make_str(float(self))
+
+
+def formattable(value: Any) -> Any:
+    return _Float(value) if type(value) is float else as_text(value)
+
+
+def modulo(left: Any, right: Any) -> Any:
+    if not isinstance(left, str | bytes):
+        return operator.mod(*promoted(left, right))
+    template = as_text(left)
+    right = tuple(map(formattable, right)) if isinstance(right, tuple) else formattable(right)
+    return template % format_operand(template, right)
+
+
+def compare(left: Any, right: Any, kind: str) -> Any:
+    if kind in ("In", "NotIn"):
+        left, right = _alike(left, right)
+        found = left in right or (isinstance(left, bytes) and as_text(left) in right)
+        return found == (kind == "In")
+    if (left is None or right is None) and kind not in ("Eq", "NotEq"):
+        # None was less than everything else.
+        left, right = left is not None, right is not None
+    return _COMPARISONS[kind](*_alike(left, right))

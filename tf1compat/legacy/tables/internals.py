@@ -1,0 +1,70 @@
+"""Names under `tensorflow.python` that have moved. Old scripts import them, and so does tf-slim."""
+
+from tf1compat.legacy.tables.rows import OURS, aliases, moved, ours
+
+_PYTHON = "tensorflow.python"
+_V1 = "tensorflow:compat.v1"
+_LAYERS = "tf_keras.src.legacy_tf_layers"
+_ESTIMATOR = f"{OURS}.tf.estimator:internal"
+
+MODULES = {
+    _PYTHON: (f"{_PYTHON}:", "tensorflow"),
+    **{f"tensorflow.{name}": (f"tensorflow.{name}:",) for name in ("core", "tools")},
+    **{
+        f"{_PYTHON}.layers.{name}": (f"{_LAYERS}.{name}:",)
+        for name in ("base", "convolutional", "core", "normalization", "pooling")
+    },
+    f"{_PYTHON}.layers.layers": ("tensorflow.layers",),
+    f"{_PYTHON}.keras": ("tensorflow.keras", "tf_keras.src:"),
+    f"{_PYTHON}.keras.utils": ("tensorflow.keras.utils", "tf_keras.src.utils:"),
+    f"{_PYTHON}.estimator": (_ESTIMATOR,),
+    **aliases(f"{_PYTHON}.ops", "rnn_cell rnn_cell_impl", "tensorflow.nn.rnn_cell", f"{_PYTHON}.ops.rnn_cell_impl:"),
+    f"{_PYTHON}.ops.standard_ops": (f"{_PYTHON}.ops.standard_ops:", _V1),
+    f"{_PYTHON}.training.training_ops": (f"{_PYTHON}.ops.gen_training_ops:",),
+    f"{_PYTHON}.training.checkpoint_management": (f"{_PYTHON}.checkpoint.checkpoint_management:",),
+    f"{_PYTHON}.training.tracking": (f"{_PYTHON}.trackable:",),
+    f"{_PYTHON}.training.tracking.util": (f"{_PYTHON}.checkpoint.checkpoint:",),
+}
+
+NAMES = {
+    **moved(
+        f"{_PYTHON}.framework.ops",
+        _V1,
+        """Tensor IndexedSlices SparseTensor SparseTensorValue convert_to_tensor_or_indexed_slices
+        register_tensor_conversion_function enable_tensor_equality disable_tensor_equality""",
+    ),
+    **moved(f"{_PYTHON}.framework.graph_util", f"{_V1}.graph_util", "convert_variables_to_constants"),
+    **moved(f"{_PYTHON}.framework.graph_util_impl", f"{_V1}.graph_util", "convert_variables_to_constants"),
+    **moved(f"{_PYTHON}.client", f"{_PYTHON}.framework", "graph_util"),
+    **ours(f"{_PYTHON}.framework.tensor_shape", "tf.shapes", "scalar vector matrix"),
+    **moved(f"{_PYTHON}.ops", f"{_PYTHON}.framework", "constant_op"),
+    **moved(f"{_PYTHON}.ops.array_ops", _V1, "stack unstack pack=stack unpack=unstack"),
+    **ours(f"{_PYTHON}.ops.array_ops", "tf.old_arguments", "concat split"),
+    **moved(f"{_PYTHON}.ops.control_flow_ops", _V1, "Assert case cond switch_case while_loop"),
+    **moved(f"{_PYTHON}.ops.functional_ops", _V1, "map_fn"),
+    **moved(f"{_PYTHON}.ops.logging_ops", _V1, "Assert"),
+    **moved(f"{_PYTHON}.ops.math_ops", f"{_V1}.math", "bessel_i0e bessel_i1e bincount mul=multiply sub=subtract"),
+    **moved(f"{_PYTHON}.ops.random_ops", _V1, "random_crop"),
+    **moved(f"{_PYTHON}.ops.variables", _V1, "VariableV1=Variable is_variable_initialized"),
+    **moved(f"{_PYTHON}.ops.variables", f"{_PYTHON}.ops.ref_variable:", "RefVariable"),
+    **moved(
+        f"{_PYTHON}.ops.variable_scope",
+        _V1,
+        "variable=Variable enable_resource_variables disable_resource_variables resource_variables_enabled",
+    ),
+    **moved(
+        f"{_PYTHON}.ops.nn",
+        f"{_V1}.nn",
+        "dynamic_rnn static_rnn raw_rnn bidirectional_dynamic_rnn static_state_saving_rnn",
+    ),
+    **moved(f"{_PYTHON}.ops.rnn", f"{_V1}.nn", "rnn=static_rnn bidirectional_rnn=static_bidirectional_rnn"),
+    **moved(f"{_PYTHON}.pywrap_tensorflow", f"{_V1}.train", "NewCheckpointReader"),
+    **moved(f"{_PYTHON}.util.nest", "tensorflow:nest", "is_sequence=is_nested"),
+    **ours(f"{_PYTHON}.platform.app", "tf.flags", "run"),
+    **ours(
+        f"{_PYTHON}.platform.flags",
+        "tf.flags",
+        "FLAGS DEFINE_string DEFINE_integer DEFINE_float DEFINE_boolean DEFINE_bool=DEFINE_boolean",
+    ),
+    **moved(f"{_PYTHON}.platform.flags", "absl.flags:", "FlagsError=Error"),
+}

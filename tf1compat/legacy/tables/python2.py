@@ -1,0 +1,69 @@
+"""Python 2's builtins, modules and library names."""
+
+from tf1compat.legacy.tables.rows import OURS, moved, ours, words
+
+_PICKLE = f"{OURS}.python2.pickling"
+
+# Gone from Python 3, so supplying them changes the meaning of nothing that worked.
+REMOVED_BUILTINS = words(
+    "xrange unicode basestring long unichr raw_input reduce reload cmp file execfile apply intern StandardError"
+)
+# Still there with another meaning, so replaced only in files known to be Python 2.
+CHANGED_BUILTINS = words("print range map filter zip round sorted open input ord isinstance str bytes")
+REMOVED_METHODS = words("iteritems iterkeys itervalues viewitems viewkeys viewvalues has_key next xreadlines message")
+CHANGED_METHODS = words(
+    """items keys values sort encode decode format join split rsplit strip lstrip rstrip replace startswith endswith
+    find rfind index count partition rpartition translate resize"""
+)
+
+# Tried only when nothing of the name can be imported.
+MODULES = {
+    "cPickle": (f"{_PICKLE}:", "pickle:"),
+    **{name: (f"{OURS}.python2.files:string_io",) for name in ("StringIO", "cStringIO")},
+    **{
+        old: (f"{new}:",)
+        for old, new in {
+            "Queue": "queue",
+            "ConfigParser": "configparser",
+            "copy_reg": "copyreg",
+            "thread": "_thread",
+            "httplib": "http.client",
+            "cookielib": "http.cookiejar",
+            "urlparse": "urllib.parse",
+            "HTMLParser": "html.parser",
+            "htmlentitydefs": "html.entities",
+            "SocketServer": "socketserver",
+            "BaseHTTPServer": "http.server",
+            "SimpleHTTPServer": "http.server",
+            "commands": "subprocess",
+            "UserDict": "collections",
+            "UserList": "collections",
+            "exceptions": "builtins",
+        }.items()
+    },
+    "__builtin__": ("builtins:", f"{OURS}.python2.builtins:"),
+    "urllib2": ("urllib.request:", "urllib.error:", "urllib.parse:"),
+    "sets": (),
+}
+
+NAMES = {
+    **moved("sets", "builtins:", "Set=set ImmutableSet=frozenset"),
+    **moved("itertools", "builtins:", "izip=zip imap=map ifilter=filter"),
+    **moved("itertools", "itertools:", "izip_longest=zip_longest ifilterfalse=filterfalse"),
+    **moved("string", "string:", "letters=ascii_letters lowercase=ascii_lowercase uppercase=ascii_uppercase"),
+    **moved("string", "builtins:", "atoi=int atol=int atof=float"),
+    **moved("string", "builtins:str", "maketrans lower upper split strip lstrip rstrip replace find zfill"),
+    **ours("string", "python2.builtins", "join=join_words"),
+    **moved("urllib", "urllib.request:", "urlopen urlretrieve"),
+    **moved("urllib", "urllib.parse:", "quote quote_plus unquote unquote_plus urlencode"),
+    **moved("sys", "sys:", "maxint=maxsize"),
+    **ours("sys", "python2.builtins", "setdefaultencoding"),
+    **moved("os", "os:", "getcwdu=getcwd"),
+    **moved(
+        "types",
+        "builtins:",
+        """BooleanType=bool DictType=dict FloatType=float IntType=int ListType=list LongType=int StringType=str
+        TupleType=tuple UnicodeType=str""",
+    ),
+    **moved("pickle", f"{_PICKLE}:", "load loads dump"),
+}

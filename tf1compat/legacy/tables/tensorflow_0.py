@@ -1,0 +1,56 @@
+"""Names that TensorFlow 1.0 dropped, and functions whose arguments it reordered."""
+
+from tf1compat.legacy.tables.rows import moved, ours
+
+MODULES = {
+    "tensorflow.nn.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
+    "tensorflow.models.rnn.rnn_cell": ("tensorflow.nn.rnn_cell",),
+    "tensorflow.models.rnn.rnn": ("tensorflow.python.ops.rnn",),
+    "tensorflow.models.rnn.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
+}
+
+NAMES = {
+    **moved(
+        "tensorflow",
+        "tensorflow",
+        """mul=multiply sub=subtract neg=negative inv=reciprocal pack=stack unpack=unstack complex_abs=abs
+        concat_v2=concat list_diff=setdiff1d listdiff=setdiff1d
+        batch_cholesky=cholesky batch_cholesky_solve=cholesky_solve batch_self_adjoint_eig=self_adjoint_eig
+        batch_matrix_band_part=matrix_band_part batch_matrix_determinant=matrix_determinant
+        batch_matrix_diag=matrix_diag batch_matrix_diag_part=matrix_diag_part batch_matrix_inverse=matrix_inverse
+        batch_matrix_set_diag=matrix_set_diag batch_matrix_solve=matrix_solve batch_matrix_solve_ls=matrix_solve_ls
+        batch_matrix_transpose=matrix_transpose batch_matrix_triangular_solve=matrix_triangular_solve batch_svd=svd
+        batch_fft=fft batch_fft2d=fft2d batch_fft3d=fft3d batch_ifft=ifft batch_ifft2d=ifft2d batch_ifft3d=ifft3d""",
+    ),
+    **moved("tensorflow", "tensorflow.summary", "merge_summary=merge merge_all_summaries=merge_all"),
+    **moved("tensorflow.train", "tensorflow.summary", "SummaryWriter=FileWriter SummaryWriterCache=FileWriterCache"),
+    **moved("tensorflow.train", "tensorflow:compat.v1.train", "SyncReplicasOptimizerV2=SyncReplicasOptimizer"),
+    **moved("tensorflow.image", "tensorflow.image", "per_image_whitening=per_image_standardization"),
+    **moved("tensorflow.image", "tensorflow", "random_crop"),
+    **moved(
+        "tensorflow.nn",
+        "tensorflow.nn",
+        """rnn=static_rnn bidirectional_rnn=static_bidirectional_rnn state_saving_rnn=static_state_saving_rnn
+        deconv2d=conv2d_transpose""",
+    ),
+    **ours("tensorflow", "tf.summaries", "scalar_summary histogram_summary image_summary audio_summary"),
+    **ours(
+        "tensorflow",
+        "tf.old_arguments",
+        "concat split split_v sparse_split reverse select batch_matmul zeros_initializer ones_initializer",
+    ),
+    **ours("tensorflow.image", "tf.old_arguments", "resize_images"),
+    **ours("tensorflow.train", "tf.old_arguments", "SyncReplicasOptimizer"),
+    **ours(
+        "tensorflow.nn",
+        "tf.old_losses",
+        """sigmoid_cross_entropy_with_logits softmax_cross_entropy_with_logits sparse_softmax_cross_entropy_with_logits
+        weighted_cross_entropy_with_logits log_poisson_loss nce_loss sampled_softmax_loss ctc_loss""",
+    ),
+    **ours("tensorflow.nn.rnn_cell", "tf.old_cells", "BasicLSTMCell BasicRNNCell GRUCell LSTMCell MultiRNNCell"),
+    **ours(
+        "tensorflow.nn.rnn_cell",
+        "contrib.rnn",
+        "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper _linear=linear linear",
+    ),
+}

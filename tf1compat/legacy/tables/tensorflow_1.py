@@ -1,0 +1,51 @@
+"""Public names of TensorFlow 1.15 that `compat.v1` lacks, or has changed."""
+
+from tf1compat.legacy.tables.rows import OURS, aliases, moved, ours
+
+_KERAS = "tf_keras.api._v1.keras"
+
+MODULES = {
+    "tensorflow": ("tensorflow:compat.v1",),
+    "tensorflow.compat.v1": ("tensorflow",),
+    "tensorflow.layers": (f"{_KERAS}.__internal__.legacy.layers:",),
+    "tensorflow.nn.rnn_cell": (f"{_KERAS}.__internal__.legacy.rnn_cell:",),
+    "tensorflow.keras": (f"{_KERAS}:",),
+    "tensorflow.estimator": (f"{OURS}.tf.estimator:v1",),
+    "tensorflow.flags": ("tensorflow.python.platform.flags",),
+    "tensorflow.app.flags": ("tensorflow.python.platform.flags",),
+    "tensorflow.examples.tutorials.mnist.input_data": ("tensorflow.contrib.learn.datasets.mnist",),
+    "tensorflow.examples.tutorials.mnist.mnist": (f"{OURS}.tf.mnist_model:",),
+    # Keras 2 as a package of its own, which ran on TensorFlow 1.
+    "keras": ("tensorflow.keras", "tf_keras.src:"),
+    "keras.utils": ("tensorflow.keras.utils", "tf_keras.src.utils:"),
+    "keras.backend.tensorflow_backend": ("tensorflow.keras.backend",),
+    "keras.engine.topology": ("tensorflow.keras.layers", "tensorflow.keras"),
+    **aliases(
+        "keras.layers",
+        "advanced_activations convolutional core embeddings local merge noise normalization pooling recurrent wrappers",
+        "tensorflow.keras.layers",
+    ),
+}
+
+_FEATURES = ours("tensorflow.train", "libraries.protobuf", "BytesList FloatList Int64List")
+
+NAMES = {
+    **ours("tensorflow", "tf.version", "__version__=VERSION VERSION"),
+    **ours("tensorflow.version", "tf.version", "VERSION"),
+    **ours("tensorflow", "libraries.protobuf", "ConfigProto"),
+    **_FEATURES,
+    **ours("tensorflow.app", "tf.flags", "run"),
+    **moved("tensorflow", "tensorflow.python", "pywrap_tensorflow"),
+    **moved("tensorflow.compat", "tensorflow:compat", "v2"),
+    # Code that spells out compat.v1 is too new for TensorFlow 0.x's order of arguments.
+    **moved(
+        "tensorflow.compat.v1.nn",
+        "tensorflow:compat.v1.nn",
+        "sigmoid_cross_entropy_with_logits softmax_cross_entropy_with_logits sparse_softmax_cross_entropy_with_logits",
+    ),
+    **moved("keras.utils", "tensorflow.keras", "np_utils=utils"),
+    **moved("keras.optimizers", "tensorflow.keras.optimizers", "adam=Adam sgd=SGD rmsprop=RMSprop"),
+}
+
+# What early TensorFlow 2 had and has since lost.
+EAGER_NAMES = {"tensorflow.estimator": f"{OURS}.tf.estimator:v2", **_FEATURES}
