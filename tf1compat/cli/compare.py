@@ -9,7 +9,6 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -18,6 +17,7 @@ from tf1compat._messages import BadInput, Unsupported, say
 from tf1compat.cli._capture import with_pipelines
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Port, Settings, Verdict, compare_engines, compare_port
+from tf1compat.crosscheck.port import split_target
 from tf1compat.crosscheck.verdict import UNDECIDED
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def main(args: argparse.Namespace) -> int:
     settings = Settings(args.tolerance, args.limit, picture)
     if not args.timeout > 0:
         raise BadInput("--timeout must be more than 0")
-    port = Port(*_split_port(args.against), args.timeout) if args.against else None
+    port = Port(*split_target(args.against), args.timeout) if args.against else None
 
     def job(captured: Captured) -> int:
         chosen = _chosen(captured.pipelines, args.pipeline or ("1" if port else None))
@@ -83,11 +83,6 @@ def main(args: argparse.Namespace) -> int:
         return 1 if 1 in statuses else max(statuses)
 
     with_pipelines(script, job)
-
-
-def _split_port(text: str) -> tuple[str, str]:
-    path, _, function = text.rpartition(":")
-    return (path, function) if path and function.isidentifier() and not os.path.exists(text) else (text, "make_dataset")
 
 
 def _chosen(pipelines: list[Description | Declined], choice: str | None) -> list[Description | Declined]:

@@ -108,7 +108,7 @@ def _check_frequencies(seen: np.ndarray, counts: np.ndarray) -> None:
     if excess > freedom + 8 * math.sqrt(3 * freedom) + 25:
         ratios = seen / counts
         raise Difference(
-            f"some examples came {ratios.max():.0f} times and others {ratios.min():.0f}, where the queues give all alike",
+            f"some examples came {ratios.max():.0f} times and others {ratios.min():.0f}, though the queues are even",
             "Likely cause: a file listed twice, or files sampled at random and not read in turn.",
             cause="repeats",
         )

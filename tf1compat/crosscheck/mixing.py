@@ -71,7 +71,7 @@ def _check_runs(old: Sequence[int], new: Sequence[int], pool: float, found: Find
 def check_not_source_order(
     source: Sequence[int], one_pass: int, new: Sequence[int], orders: float, found: Findings
 ) -> None:
-    """Catch a stream that keeps the source's order where the script shuffles. `orders` is the log of how many it has."""
+    """Catch a stream that keeps the source's order. `orders` is the log of how many orders the script can give."""
     starts = range(0, len(new) - len(source) + 1, max(one_pass, 1))
     if not starts or len(set(source)) < 2 or any(list(new[s : s + len(source)]) != list(source) for s in starts):
         return
@@ -82,6 +82,4 @@ def check_not_source_order(
             "Likely cause: not shuffled. Producers shuffle by default; shuffle the files before repeat().",
             cause="not shuffled",
         )
-    found.details.append(
-        "The new input came in the source's own order. With so few files that may be chance; check that it shuffles them."
-    )
+    found.details.append("The new input came in the source's own order. That may be chance; check that it shuffles.")

@@ -23,6 +23,12 @@ _WORKER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "port_worker.
 _START_SECONDS = 300
 
 
+def split_target(text: str) -> tuple[str, str]:
+    """Split FILE:FUNCTION, where the function may be left out."""
+    path, _, function = text.rpartition(":")
+    return (path, function) if path and function.isidentifier() and not os.path.exists(text) else (text, "make_dataset")
+
+
 class Port:
     """The process starts at once, to import TensorFlow early; the port's own code runs only when it is opened."""
 

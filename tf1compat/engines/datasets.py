@@ -39,9 +39,12 @@ _DEFAULTS = Options()
 
 
 def dataset(description: Description, options: Options = _DEFAULTS) -> tf.data.Dataset:
-    """A dataset of flat tuples, built eagerly or in the default graph."""
+    """The elements as the script has them, built eagerly or in the default graph."""
     builder = Builder(description.root, description.state, options)
-    result = tuned(builder.stream(description.root).rows())
+    elements = builder.stream(description.root).rows()
+    if description.structure != tuple(range(len(description.outputs))):
+        elements = elements.map(tf.autograph.experimental.do_not_convert(lambda *flat: description.pack(flat)))
+    result = tuned(elements)
     # A py_func's function lives only as long as the script's graph, and a table as long as its builder.
     result.owners = description, builder
     return result

@@ -39,7 +39,7 @@ def remarks(stage: Read) -> list[str]:
         return []
     left = [(size - layout.header_bytes - layout.footer_bytes) % layout.record_bytes for size in sizes]
     return [
-        f"{_where(stage)}: the last {count} bytes of {name} make no whole record of {layout.record_bytes}, and are dropped."
+        f"{_where(stage)}: the last {count} bytes of {name} make no whole record, and are dropped."
         for name, count in zip(stage.files or (), left, strict=True)
         if count
     ][:3]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import tensorflow as tf
 
-from tf1compat.pipeline.stages import Format
+from tf1compat.pipeline.formats import Format
 
 _TEXT_BLOCK_BYTES = 1 << 17
 _TFRECORD_BUFFER_BYTES = 1 << 18

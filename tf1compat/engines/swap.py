@@ -20,6 +20,7 @@ from tf1compat._messages import Error
 from tf1compat.engines import files, report
 from tf1compat.engines.feeder import Feeder
 from tf1compat.engines.served import Served, failure_listeners, stays_on_queues, tap_tensors
+from tf1compat.engines.service_address import check_reachable
 from tf1compat.pipeline import hooks, ops, survey
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.internals import BaseSession, wrap
@@ -32,6 +33,7 @@ __all__ = ["failure_listeners", "install", "is_swapped"]
 _MOST_PLANS = 1024
 _READER_STATE = ("ReaderNum", "ReaderSerializeState", "ReaderRestoreState", "ReaderReset")
 _feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
+_service: str | None = None
 
 
 @dataclasses.dataclass
@@ -241,13 +243,15 @@ def _run(original: Any, session: Any, handle: Any, targets: Any, fetched: Any, f
     return [next(results) if value is None else value.copy()[()] for value in given]
 
 
-@functools.cache
 def install(service: str | None = None) -> None:
-    """Call once TensorFlow is imported. `service` is the address of a tf.data service dispatcher."""
-    if service:
-        from tf1compat.engines.service import check_reachable
+    """Call once TensorFlow is imported; safe to repeat. `service` is the address of a tf.data service dispatcher."""
+    global _service
+    _service = service and check_reachable(service)
+    _hook_sessions()
 
-        service = check_reachable(service)
+
+@functools.cache
+def _hook_sessions() -> None:
     hooks.install()
     wrap(BaseSession, "_do_run")(_run)
     atexit.register(lambda: [feeder.close() for feeder in list(_feeders)])
@@ -257,7 +261,7 @@ def install(service: str | None = None) -> None:
         original: Any, runner: Any, sess: Any, coord: Any = None, daemon: bool = False, start: bool = False
     ) -> Any:
         swaps = _swaps_of(sess) if isinstance(sess, BaseSession) else None
-        served = swaps.decide(runner, original, service) if swaps else None
+        served = swaps.decide(runner, original, _service) if swaps else None
         if served and served.active:
             return served.watch(coord, daemon, start)
         return original(runner, sess, coord, daemon, start)

@@ -12,13 +12,13 @@ import tensorflow as tf
 
 from tf1compat.pipeline import fragments, ops, producers
 from tf1compat.pipeline.enqueues import Enqueue, dequeued, outside_cond, parse_enqueue
+from tf1compat.pipeline.formats import Format, format_of
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.ops import Op, Value
 from tf1compat.pipeline.stages import (
     Batch,
     Bucket,
     Filter,
-    Format,
     Map,
     Producer,
     Queue,
@@ -32,13 +32,6 @@ from tf1compat.pipeline.stages import (
 from tf1compat.pipeline.state import State, is_constant
 from tf1compat.pipeline.wiring import Wiring
 
-_READERS = {
-    "TFRecordReader": "tfrecord",
-    "FixedLengthRecordReader": "fixed",
-    "TextLineReader": "text",
-    "WholeFileReader": "whole",
-    "IdentityReader": "identity",
-}
 _BY_HAND = "Port this pipeline by hand; `tf1compat run` still runs it on its queues."
 
 
@@ -300,7 +293,8 @@ def _shapes_of(queue: Op, values: Sequence[Value]) -> tuple[Shape | None, ...]:
 
 def _format_of(read: Op) -> Format:
     reader = ops.origin(read.inputs[0]).op
-    if ops.kind(reader) not in _READERS:
+    layout = format_of(reader)
+    if layout is None:
         raise ops.declined(reader, f"{reader.type} has no tf.data counterpart", _BY_HAND)
     if len({ops.queue_of(op) for op in ops.users(reader) if ops.kind(op) in ops.READS}) > 1:
         raise ops.declined(
@@ -308,9 +302,4 @@ def _format_of(read: Op) -> Format:
             "one reader serves two queues of file names, so each gets records from the other's files",
             "Make a reader for each queue.",
         )
-    attributes = reader.node_def.attr
-    numbers = {field.name: attributes[field.name].i for field in dataclasses.fields(Format) if field.name in attributes}
-    compression = next(
-        (attributes[name].s.decode() for name in ("compression_type", "encoding") if name in attributes), ""
-    )
-    return Format(_READERS[ops.kind(reader)], compression, **numbers)  # type: ignore[arg-type]
+    return layout

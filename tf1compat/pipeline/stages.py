@@ -19,7 +19,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow as tf
@@ -27,6 +27,7 @@ import tensorflow as tf
 from tf1compat._locations import Location
 from tf1compat._messages import counted
 from tf1compat.pipeline import ops
+from tf1compat.pipeline.formats import Format
 from tf1compat.pipeline.fragments import Fragment
 
 Shape = tuple[int | None, ...]
@@ -132,19 +133,6 @@ class Steps(Stage):
 
     def settings(self) -> list[str]:
         return ["for ever" if self.count is None else counted(self.count, "time")]
-
-
-@dataclass(frozen=True)
-class Format:
-    """How a reader cuts a file into records."""
-
-    kind: Literal["tfrecord", "fixed", "text", "whole", "identity"]
-    compression: str = ""
-    record_bytes: int = 0
-    header_bytes: int = 0
-    footer_bytes: int = 0
-    hop_bytes: int = 0
-    skip_header_lines: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
