@@ -1,0 +1,1 @@
+"""The whole product in three commands, on data made on the spot."""

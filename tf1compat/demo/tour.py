@@ -1,0 +1,82 @@
+"""Runs the demo's commands in a temporary folder, just as a user would type them, and checks what they give."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from tf1compat._messages import Error
+
+SCRIPT = Path(__file__).with_name("train.py")
+_PICTURES, _SIDE = 1500, 12
+_SECONDS_PER_COMMAND = 300
+
+
+def give_tour(show: Callable[[str], None]) -> None:
+    """Show each command and its output, a line at a time. Raises Error unless all three did their job."""
+    with tempfile.TemporaryDirectory(prefix="tf1compat-demo-") as folder:
+        images, labels = strokes()
+        np.savez(os.path.join(folder, "strokes.npz"), image=images, label=labels)
+        shutil.copy(SCRIPT, folder)
+
+        def step(title: str, command: str, lines: int | None = None) -> str:
+            show(f"\n{title}\n   $ tf1compat {command}")
+            output = _run(command, folder)
+            show("\n".join(f"   {line}" for line in output.splitlines()[:lines]))
+            return output
+
+        step(f"1. Write {len(labels):,} small pictures as TFRecords", "convert numpy strokes.npz -o train.tfrecords")
+        log = step("2. Train a TensorFlow 1 script that reads them through queue runners, unchanged", "run train.py")
+        show(f"   {loss_verdict(log)}")
+        # The first line is the verdict; the evidence below it is more than a first look needs.
+        step("3. Check that tf.data gives the same examples as the script's queues", "compare train.py", lines=1)
+
+
+def strokes() -> tuple[np.ndarray, np.ndarray]:
+    """Noisy pictures of a stroke in one of four directions, at any place, with the direction as the label."""
+    random = np.random.RandomState(0)
+    rows, columns = np.indices((_SIDE, _SIDE))
+    directions = np.stack([rows, columns, rows + columns, rows - columns]) % _SIDE
+    labels = random.randint(len(directions), size=_PICTURES)
+    ink = directions[labels] == random.randint(_SIDE, size=(_PICTURES, 1, 1))
+    return (155 * ink + random.randint(100, size=ink.shape)).astype(np.uint8), labels
+
+
+def loss_verdict(log: str) -> str:
+    losses = [float(number) for number in re.findall(r"loss (\S+)", log)] or [math.nan]
+    if not losses[-1] < losses[0] / 4:
+        raise Error("the demo's script ran, but its loss did not clearly fall", *log.splitlines())
+    return f"The loss fell from {losses[0]:.3f} to {losses[-1]:.3f}."
+
+
+def _run(command: str, folder: str) -> str:
+    # TensorFlow leaves temporary files, and Keras a settings file; let those go with the folder.
+    environment = {**os.environ, "TMPDIR": folder, "KERAS_HOME": folder, "PYTHONIOENCODING": "utf-8"}
+    if (home := str(SCRIPT.parents[2])) not in sys.path[1:]:  # A checkout that is not installed.
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [home, os.environ.get("PYTHONPATH")]))
+    try:
+        result = subprocess.run(
+            [sys.executable, "-m", "tf1compat", *command.split()],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_SECONDS_PER_COMMAND,
+        )
+    except subprocess.TimeoutExpired:
+        raise Error(f"`tf1compat {command}` did not finish in {_SECONDS_PER_COMMAND} seconds") from None
+    if result.returncode:
+        output = (result.stdout + result.stderr).splitlines()
+        raise Error(f"`tf1compat {command}` failed with status {result.returncode}", *output)
+    return result.stdout
