@@ -125,4 +125,4 @@ def _orientation(image: Image.Image) -> int:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # Viewers too ignore EXIF data that is broken.
         return 1
-    return orientation if orientation in range(2, 9) else 1
+    return next((turn for turn in range(2, 9) if turn == orientation), 1)

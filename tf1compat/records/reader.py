@@ -53,7 +53,8 @@ def decoded(example: protos.Example, described: schema.Schema | None, where: str
 def record_files(paths: Path | Iterable[Path]) -> list[str]:
     """Expand patterns, folders and the name of a sharded set, in sorted order and without schema files."""
     files = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for named in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(named)
         if os.path.isdir(path):
             found = [f for f in glob.glob(os.path.join(glob.escape(path), "*")) if _seems_records(f)]
             if not found:

@@ -164,7 +164,7 @@ class Summary:
 def summarise(paths: Iterable[Path], limit: int | None = None, advance: Callable[[int], None] | None = None) -> Summary:
     """Read the files through, or the first `limit` records of each. Damage is noted and passed over."""
     summary = Summary()
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(path) for path in paths]:
         compression = framing.compression_of(path)
         file = FileSummary(path, os.path.getsize(path), compression, schema.load_for(path))
         summary.files.append(file)

@@ -68,6 +68,10 @@ def test_rounding_to_float32_is_told():
     assert "--type t=float64" in converted("t\n1700000000.5\n")[0].notes[0]
 
 
+def test_a_row_of_totals_is_pointed_out():
+    assert "t.csv:3 looks like a row of totals" in converted("item,n\na,1\nTotal,1\n")[0].notes[0]
+
+
 def test_options_settle_what_is_ambiguous():
     assert converted("a;b\n1.234;x\n", decimal=",")[1] == [{"a": 1234, "b": "x"}]
     assert converted("a;b\n1.234;0,5\n")[1] == [{"a": 1234, "b": 0.5}]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -61,9 +60,9 @@ class Selection:
         """Yield where each record is, and all its features."""
         limit = self.limit or limit
         counts = [described.count for described in self.schemas.values() if described]
-        total = min(sum(counts), limit or math.inf) if len(counts) == len(self.schemas) else limit
+        total = min(sum(counts), limit or sum(counts)) if len(counts) == len(self.schemas) else limit
         count = 0
-        with progress("exporting", total and int(total)) as advance:
+        with progress("exporting", total) as advance:
             for record in itertools.islice(self._all_records(), limit):
                 yield record
                 count += 1

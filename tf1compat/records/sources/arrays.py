@@ -9,7 +9,7 @@ import re
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -146,7 +146,8 @@ def _per_file(paths: list[str], stage: Stage, notes: list[str], only: Sequence[s
     pictures = {key for key, file in keys.items() if file.lower().endswith(_PICTURE_FILES)}
     if keys.keys() == pictures:
         raise BadInput(f"there are no .npy or .npz files in {paths[0]}")
-    spool, members = Spool(stage.scratch(), pictures), set()
+    spool = Spool(stage.scratch(), pictures)
+    members: set[str] = set()
     with progress("reading", len(groups)) as advance:
         for name, group in groups.items():
             if lacking := sorted(keys.keys() - group.keys()):
@@ -233,7 +234,7 @@ def _array_files(folder: str) -> list[str]:
     return [file for file in files_under(folder) if file.lower().endswith(_ARRAY_FILES)]
 
 
-def _check_found(keys: Any, only: Sequence[str], paths: list[str]) -> None:
+def _check_found(keys: Collection[str], only: Sequence[str], paths: list[str]) -> None:
     if absent := [key for key in only if key not in keys]:
         raise BadInput(f"there is no array {absent[0]!r} in {', '.join(paths)}")
     if not keys:

@@ -10,27 +10,9 @@ from collections.abc import Iterator
 from tf1compat._messages import BadInput
 from tf1compat.records.sources import text
 
-PICTURE_ENDINGS = tuple(
-    f".{ending}"
-    for ending in [
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "png",
-        "gif",
-        "bmp",
-        "webp",
-        "tif",
-        "tiff",
-        "ppm",
-        "pgm",
-        "heic",
-        "heif",
-        "avif",
-        "jp2",
-    ]
-)
+_READABLE = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm")
+# The others must be reported as such, not passed over.
+PICTURE_ENDINGS = (*_READABLE, ".heic", ".heif", ".avif", ".jp2")
 _LABEL_HEADINGS = {"label", "class", "category", "target"}
 
 
@@ -39,8 +21,8 @@ def entries(path: str, encoding: str | None, notes: list[str]) -> list[tuple[str
 
     def locate(name: str) -> str | None:
         name = name.strip()
-        spellings = name, name.replace("\\", "/")
-        spellings += tuple(unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD"))
+        spellings = [name, name.replace("\\", "/")]
+        spellings += [unicodedata.normalize(form, spellings[1]) for form in ("NFC", "NFD")]
         candidates = (os.path.join(base, spelling) for base in (os.path.dirname(path), "") for spelling in spellings)
         return next(filter(os.path.isfile, candidates), None)
 

@@ -94,7 +94,8 @@ def load(
 
 
 def _in_folders(root: str, notes: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
-    entries, names, others = [], [], []
+    entries: list[tuple[str, str]] = []
+    names, others = [], []
     for name in listing(root):
         if not os.path.isdir(folder := os.path.join(root, name)):
             others.append(folder)

@@ -48,12 +48,15 @@ def load(
         for table in tables:
             if table.names != names:
                 raise BadInput(f"{table.path} does not have the same columns as {tables[0].path}")
+            before = len(shelf)
             for line, row in table.rows():
                 for column, cell in zip(columns, row, strict=True):
                     column.add(cell, table.path, line)
                 shelf.append(row)
                 if len(shelf) % 1000 == 0:
                     advance(1000)
+            if len(shelf) > before and row[0].strip(" :").lower() in ("total", "totals", "grand total", "sum"):
+                notes.append(f"{table.path}:{line} looks like a row of totals, and is stored as a record too")
     if not len(shelf):
         raise BadInput(f"{paths[0]} has a header but no rows")
 

@@ -28,8 +28,10 @@ def lines(path: str, encoding: str | None) -> Iterator[str]:
         advice = "Name its encoding with --encoding, such as cp1252 or gbk."
         try:
             for number, line in enumerate(io.TextIOWrapper(file, encoding, "surrogateescape", newline=""), 1):
-                if _NOT_TEXT.search(line):
-                    raise BadInput(f"{path}:{number} is not {encoding} text", advice)
+                if odd := _NOT_TEXT.search(line):
+                    raise BadInput(
+                        f"{path}:{number} is not {encoding} text: it has the byte {ord(odd[0]) % 256:#04x}", advice
+                    )
                 yield line.removeprefix("\ufeff")
         except LookupError:
             raise BadInput(f"unknown encoding {encoding!r}") from None
