@@ -3,14 +3,45 @@
 from __future__ import annotations
 
 import argparse
+from types import ModuleType
 
+from tf1compat import diagnose
+from tf1compat._messages import BadInput
 from tf1compat.cli._script import add_script_arguments, script_from
-from tf1compat.legacy import launcher
+from tf1compat.engines.service_address import check_reachable
+from tf1compat.legacy import launcher, when_imported
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fast", action="store_true", help="serve each pipeline that can be lifted from tf.data")
+    parser.add_argument("--service", metavar="HOST:PORT", help="with --fast: decode on this tf.data service")
+    parser.add_argument("--report", metavar="FILE", help="write, as JSON, which engine served each pipeline and why")
     add_script_arguments(parser, eager=True)
 
 
 def main(args: argparse.Namespace) -> int:
-    return launcher.run(script_from(args))
+    if args.fast and args.eager:
+        raise BadInput("--fast and --eager exclude each other", "--fast replaces queues, and eager code has none.")
+    if args.service is not None and not args.fast:
+        raise BadInput("--service needs --fast", "Only a pipeline that tf.data serves can be sent to the service.")
+    script = script_from(args)
+    if args.service is not None:
+        check_reachable(args.service)
+    report = None
+    if args.report is not None:
+        from tf1compat.engines.report import Report
+
+        report = Report(args.report)
+
+    def attach_engine(tensorflow: ModuleType) -> None:
+        if args.fast:
+            from tf1compat.engines import swap
+
+            swap.install(service=args.service)
+            diagnose.follow(swap)
+        if report:
+            report.attach()
+
+    diagnose.watch_script()
+    when_imported("tensorflow", attach_engine)
+    return launcher.run(script, on_error=diagnose.explain_uncaught)

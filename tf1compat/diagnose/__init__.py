@@ -1,0 +1,126 @@
+"""Says what really went wrong with a queue pipeline. Importing this package does not import TensorFlow."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import sys
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from tf1compat._messages import say
+from tf1compat.legacy import launcher, when_imported
+
+if TYPE_CHECKING:
+    from tf1compat.diagnose.doctor import Doctor
+    from tf1compat.diagnose.watcher import Watcher
+
+__all__ = ["examine", "explain_uncaught", "follow", "watch", "watch_script"]
+
+_watching = False
+
+
+def watch() -> None:
+    """Explain failures and hangs from here on, and never end the process. For notebooks; safe to repeat."""
+    global _watching
+    if _watching:
+        return
+    _watching = True
+    when_imported("tensorflow", lambda _: _attached())
+    ipython = sys.modules.get("IPython")
+    if shell := ipython and ipython.get_ipython():
+        shell.events.register("post_run_cell", _after_cell)
+        return
+    print_traceback = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+        print_traceback(kind, error, traceback)
+        explain_uncaught(error)
+
+    sys.excepthook = hook
+
+
+def watch_script() -> None:
+    """As `watch`, for a script whose launcher calls `explain_uncaught`. A hang that must last ends the process."""
+    global _watching
+    _watching = True
+
+    def attach(tensorflow: ModuleType) -> None:
+        _attached().on_hang = _end_if_hopeless
+
+    when_imported("tensorflow", attach)
+
+
+def follow(swap: ModuleType) -> None:
+    """Also explain the pipelines that `swap` serves from tf.data. Call it once TensorFlow is imported."""
+    from tf1compat.diagnose.observer import observer
+
+    observer.is_swapped = swap.is_swapped
+    if _attached().swap_failure not in swap.failure_listeners:
+        swap.failure_listeners.append(_attached().swap_failure)
+
+
+def explain_uncaught(error: BaseException) -> bool:
+    """Call after the error's traceback is printed. Returns whether its cause was found."""
+    return bool(_attached.cache_info().currsize) and _attached().uncaught(error)
+
+
+def examine(script: launcher.Script, steps: int) -> int:
+    """Run `script` for at most `steps` steps, print what is wrong with its input, and return the exit status."""
+    from tf1compat.pipeline import safeguards
+
+    global _watching
+    _watching = True
+    # The script's own printing goes to stderr, which leaves stdout to the findings.
+    sys.stdout.flush()
+    out = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
+    doctors: list[Doctor] = []
+
+    def attach(tensorflow: ModuleType) -> None:
+        from tf1compat.diagnose.doctor import Doctor
+
+        _attached()
+        safeguards.suppress_training_output()
+        doctors.append(Doctor(steps, out))
+        doctors[0].attach()
+
+    safeguards.spare_checkpoints()
+    when_imported("tensorflow", attach)
+    errors: list[BaseException] = []
+    status = launcher.run(script, on_error=errors.append)
+    if errors and isinstance(errors[0], KeyboardInterrupt):
+        return status
+    if doctors:
+        return doctors[0].after_script(errors[0] if errors else None, status)
+    say("undecided" if status else "no fault found", "The script ended without importing TensorFlow.", file=out)
+    return 3 if status else 0
+
+
+@functools.cache
+def _attached() -> Watcher:
+    from tf1compat.diagnose.observer import observer
+    from tf1compat.diagnose.watchdog import Watchdog
+    from tf1compat.diagnose.watcher import watcher
+
+    observer.on_failure, observer.on_session = watcher.runner_failure, Watchdog().start
+    observer.attach()
+    atexit.register(watcher.finish)
+    return watcher
+
+
+def _after_cell(result: Any) -> None:
+    if result.error_in_exec:
+        explain_uncaught(result.error_in_exec)
+    if _attached.cache_info().currsize:
+        _attached().finish()
+        _attached().forget()
+
+
+def _end_if_hopeless(is_hopeless: bool) -> None:
+    from tf1compat.diagnose.watcher import end_process
+
+    if is_hopeless:
+        say("nothing can end this wait, so the script is stopped")
+        end_process(1)

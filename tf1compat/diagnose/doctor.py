@@ -1,0 +1,214 @@
+"""Follows a script's steps, stops it after enough of them, and gives the verdict.
+
+The data is examined when a step first draws on it, since a script may well delete it or change folder at its end.
+A stopped script is not unwound, so its `finally` blocks, which often save a model, do not run.
+"""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import sys
+import threading
+import time
+from typing import Any, NoReturn, TextIO
+
+import tensorflow as tf
+
+from tf1compat._locations import current_user_line
+from tf1compat._messages import counted, say
+from tf1compat.diagnose.examination import Examination
+from tf1compat.diagnose.finding import Finding, listed, note
+from tf1compat.diagnose.observer import Step, is_closed, log_of, observer, threads_left, timeout_of
+from tf1compat.diagnose.uses import History, Use
+from tf1compat.diagnose.watcher import end_process, watcher
+from tf1compat.pipeline import hooks
+from tf1compat.pipeline.internals import BaseSession, wrap
+
+#: A slow model is stopped after this long, once it has made a few steps.
+_SECONDS, _FEWEST_STEPS = 20.0, 6
+_LONGEST_STEP_SECONDS = 180.0
+
+
+class Doctor:
+    def __init__(self, most_steps: int, out: TextIO) -> None:
+        self._most_steps, self._out = most_steps, out
+        self._findings: list[Finding] = []
+        self._examinations: dict[tf.Graph, Examination] = {}
+        self._histories: list[History] = []
+        self._uses: dict[object, Use] = {}
+        self._steps, self._written = 0, 0
+        self._started = 0.0
+        self._skipped_a_save = False
+        self._lock = threading.RLock()
+
+    def attach(self) -> None:
+        """Call after the watcher's hooks and the safeguards are in place."""
+        watcher.report, watcher.on_hang = self._findings.append, lambda is_hopeless: self._stop("where it hung")
+        observer.before_step = self._before_step
+
+        @wrap(BaseSession, "close")
+        def close(original: Any, session: Any) -> None:
+            # A session is also closed when it is collected, which can happen anywhere.
+            if not is_closed(session) and sys._getframe(2).f_code.co_name != "__del__":
+                self._note_live_runners(session)
+            original(session)
+
+        @wrap(tf.compat.v1.train.Saver, "save")
+        def save(original: Any, *args: Any, **kwargs: Any) -> Any:
+            self._skipped_a_save = True
+            return original(*args, **kwargs)
+
+    def _before_step(self, step: Step) -> None:
+        with self._lock, observer.looking_away():
+            use = self._use(step)
+            if not use.takes and not use.trains:
+                return
+            if self._has_seen_enough():
+                self._stop(f"at {current_user_line() or 'a step'}")
+            self._steps += 1
+            if self._steps == 1:
+                _thread.start_new_thread(self._limit_waiting, ())
+            if self._steps <= 2:
+                self._started = time.monotonic()
+            if use.takes:
+                self._history(step.session).steps.append(use)
+
+    def _use(self, step: Step) -> Use:
+        graph, line = step.session.graph, current_user_line()
+        names = (tuple(t.name for t in step.fetched), tuple(op.name for op in step.targets))
+        key = graph, line, names, frozenset(reference.deref().name for reference in step.fed)
+        if key not in self._uses:
+            examination = self._examination(graph)
+            in_background = line is None and threading.current_thread() is not threading.main_thread()
+            place = str(line or threading.current_thread().__class__.__name__)
+            use = Use(examination.scene, place, frozenset(step.members()), tuple(step.fetched), in_background)
+            self._uses[key] = use
+            if use.takes:
+                began = time.monotonic()
+                self._examine(examination, use, step.session)
+                self._started += time.monotonic() - began
+        return self._uses[key]
+
+    def _examine(self, examination: Examination, use: Use, session: Any) -> None:
+        try:
+            examination.of_use(use)
+            examination.of_unused(lambda runner: threads_left(runner, session) is not None)
+        except Exception as error:
+            watcher.tell(note(f"{use.where}: the pipeline could not be examined: {type(error).__name__}: {error}"))
+        if (timeout := timeout_of(session)) and use.enqueues:
+            watcher.tell(
+                note(
+                    f"the session has operation_timeout_in_ms={timeout}, which also applies to its queue runners",
+                    "One that waits that long on a full queue dies, and the input seems to end early.",
+                )
+            )
+
+    def _examination(self, graph: tf.Graph) -> Examination:
+        if graph not in self._examinations:
+            self._examinations[graph] = Examination(graph, watcher.tell)
+        return self._examinations[graph]
+
+    def _history(self, session: Any) -> History:
+        log = log_of(session)
+        if log.history is None:
+            log.history = History(self._examination(session.graph).scene)
+            self._histories.append(log.history)
+        log.history.scene = self._examination(session.graph).scene
+        log.history.running |= {r for r in log.history.scene.wiring.runners if threads_left(r, session) is not None}
+        return log.history
+
+    def _has_seen_enough(self) -> bool:
+        # A script that is writing records would be left with half a file.
+        before, self._written = self._written, sum(writer.written for writer in list(observer.writers.values()))
+        is_late = self._steps >= _FEWEST_STEPS and time.monotonic() - self._started > _SECONDS
+        return self._written <= before and (self._steps >= self._most_steps or is_late)
+
+    def _note_live_runners(self, session: Any) -> None:
+        log = log_of(session)
+        stopped = any(coordinator.should_stop() for coordinator in log.coordinators)
+        alive = sum(threads_left(runner, session) or 0 for runner in hooks.runners_of(session.graph))
+        line = current_user_line()
+        if alive and log.starts and not stopped and line:
+            watcher.tell(
+                note(
+                    f"{line}: the session is closed with {counted(alive, 'queue runner thread')} still alive",
+                    'That is harmless, but they may print "Enqueue operation was cancelled". To end quietly, start '
+                    "them with a Coordinator, and call coord.request_stop() and coord.join(threads) first.",
+                )
+            )
+
+    def _limit_waiting(self) -> None:
+        steps, since = 0, 0.0
+        while True:
+            time.sleep(1)
+            if steps != self._steps or not observer.waiting:
+                steps, since = self._steps, time.monotonic()
+            elif time.monotonic() - since > _LONGEST_STEP_SECONDS:
+                self._stop(f"in a step that had taken {_LONGEST_STEP_SECONDS:.0f} s", is_undecided=True)
+
+    def _stop(self, where: str, is_undecided: bool = False) -> NoReturn:
+        status = 1
+        self._lock.acquire()  # Never released, so that every other thread stops at its next step.
+        try:
+            status = self._verdict(f"The script was stopped {where}.", is_undecided)
+        finally:
+            end_process(status)
+
+    def after_script(self, error: BaseException | None, status: int) -> int:
+        """The script has ended, by `error` if any, whose traceback is printed."""
+        observer.before_step = None
+        if not status:
+            return self._verdict("The script ran to its end.", False)
+        if isinstance(error, SystemExit) or error is None:
+            return self._verdict(f"The script exited with status {status}.", True)
+        is_explained = watcher.uncaught(error)
+        ending = f"The script raised {type(error).__name__}."
+        if self._skipped_a_save and not is_explained and _may_want_a_checkpoint(error):
+            return self._verdict(f"{ending} It may need a checkpoint that doctor did not let it write.", False)
+        return self._verdict(ending, True)
+
+    def _verdict(self, ending: str, is_undecided: bool) -> int:
+        with self._lock, observer.looking_away():
+            watcher.finish()
+            for graph, examination in self._examinations.items():
+                if not self._histories:
+                    with contextlib.suppress(Exception):
+                        examination.of_unused(lambda runner: True)
+                for history in (history for history in self._histories if history.scene.graph is graph):
+                    examination.of_history(history)
+            found = sorted(self._findings, key=lambda finding: finding.is_note)
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(Exception):
+                    stream.flush()
+            for finding in found:
+                finding.show(self._out)
+            faults = sum(not finding.is_note for finding in found)
+            headline = (
+                f"{counted(faults, 'fault')} found" if faults else "undecided" if is_undecided else "no fault found"
+            )
+            say(headline, *self._coverage(ending), file=self._out)
+            return 1 if faults else 3 if is_undecided else 0
+
+    def _coverage(self, ending: str) -> list[str]:
+        examinations = self._examinations.values()
+        pipelines, files = sum(len(e.taps) for e in examinations), set().union(*(e.files for e in examinations))
+        if not pipelines:
+            return [ending, "It drew on no queue pipeline, so there was nothing to examine."]
+        lines = [
+            f"{ending} Examined: {counted(self._steps, 'step')}, {counted(pipelines, 'queue')} that it takes from, "
+            f"{counted(len(files), 'listed file')}."
+        ]
+        if unread := [place for e in examinations for place in e.unread]:
+            lines.append(f"The files behind {listed(unread)} are remote or chosen as it runs, and were not read.")
+        if any(e.was_cut_short for e in examinations):
+            lines.append(
+                "There was time for only the first part of the data. `tf1compat inspect` reads records in full."
+            )
+        return lines
+
+
+def _may_want_a_checkpoint(error: BaseException) -> bool:
+    words = str(error).lower()
+    hints = ("checkpoint", "save_path", ".meta", ".ckpt", "uninitialized", "nonetype")
+    return isinstance(error, OSError | tf.errors.NotFoundError) or any(hint in words for hint in hints)

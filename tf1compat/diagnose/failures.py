@@ -1,0 +1,126 @@
+"""From an error to its cause: gathers what each family of rules needs, and asks it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+
+import tensorflow as tf
+
+from tf1compat._messages import Error
+from tf1compat.diagnose import counts, rules
+from tf1compat.diagnose.finding import Finding, OutOfTime, fault, first_fault
+from tf1compat.diagnose.observer import Failure, observer
+from tf1compat.diagnose.rules import paths
+from tf1compat.diagnose.scene import TAKES, Scene, behind, where
+from tf1compat.diagnose.tracing import Culprit, failing_op, find_culprit
+from tf1compat.pipeline import ops, stages
+from tf1compat.pipeline.ops import Op
+from tf1compat.pipeline.state import plain_message
+
+#: The time for one pass over the data. A search makes at most two.
+SECONDS = 8.0
+
+
+def real_error(failure: Failure) -> Finding:
+    """What is said when no rule knows better."""
+    error, op = failure.error, failing_op(failure.error, failure.graph) or failure.roots[0]
+    words = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error)
+    if isinstance(error, tf.errors.OpError) and ops.kind(op) in ops.PYTHON:
+        words = _python_error(error.message)
+    return fault(f"{where(op)}: a queue runner failed in {op.type}", f"{type(error).__name__}: {words}")
+
+
+def _python_error(message: str) -> str:
+    return next((line for line in message.splitlines() if line.strip()), "")
+
+
+def explain(failure: Failure) -> Finding | None:
+    """For a runner there is always an answer. The script's own errors get one only where a rule fires."""
+    if found := first_fault(rules.STARTUP, failure):
+        return found
+    scene = Scene(failure.graph, SECONDS, failure.open_files)
+    op = failing_op(failure.error, failure.graph)
+    if not failure.in_runner and (op is None or not behind([op], TAKES)):
+        return None
+    unfinished = ""
+    try:
+        found = _in_data(scene, failure, op)
+    except OutOfTime:
+        found, unfinished = None, "The record at fault is not among those that there was time to try again."
+    return found or (real_error(failure).adding(unfinished) if failure.in_runner else None)
+
+
+def _in_data(scene: Scene, failure: Failure, op: Op | None) -> Finding | None:
+    roots = [op] if op else list(failure.roots)
+    takes = behind(roots, TAKES)
+    for queue in [*scene.queues(takes), *(ops.queue_of(enqueue) for enqueue in behind(failure.roots, ops.ENQUEUES))]:
+        if found := paths.empty_producer(scene, queue):
+            return found
+    if op is None or ops.kind(op) in ops.READS:
+        for source in scene.inputs(takes):
+            if isinstance(failure.error, tf.errors.DataLossError):
+                source = dataclasses.replace(source, files=tuple(filter(os.path.isfile, source.files)))
+            if found := first_fault(rules.UNREADABLE, source):
+                return found
+    for root in roots if op is None else [] if ops.kind(op) in ops.PULLS else [op]:
+        # The ops that make up one enqueue are tried together, since a wrong shape shows only at its end.
+        for target in (behind([root], ops.ENQUEUES) if op is None else None) or [root]:
+            try:
+                culprit = find_culprit(scene, target)
+            except OutOfTime:
+                raise
+            except Error:
+                continue
+            if culprit:
+                return explain_culprit(culprit)
+    return None
+
+
+def explain_culprit(culprit: Culprit) -> Finding:
+    op = culprit.op
+    words = _python_error(culprit.message) if ops.kind(op) in ops.PYTHON else culprit.message
+    what = "the py_func" if ops.kind(op) in ops.PYTHON else op.type
+    unknown = fault(f"{where(op)}: {what} fails on {culprit.origin or 'its constant input'}", words)
+    return first_fault(rules.DECODING, culprit) or unknown
+
+
+def explain_end(error: tf.errors.OutOfRangeError, take: Op) -> Finding:
+    """Why a queue was closed and empty, given that no runner has failed."""
+    scene = Scene(take.graph, SECONDS)
+    start = f"{where(take)}: the queue was closed"
+    for queue in scene.queues([take]):
+        if found := paths.empty_producer(scene, queue):
+            return found
+    if observer.circumstances(error)[1]:
+        return fault(
+            f"{start}, because coord.request_stop() had already been called",
+            "Stopping closes the queues for good. Call it after the last sess.run, outside any loop.",
+            "A thread that fails also calls it, and coord.join(threads) raises that thread's error.",
+        )
+    for source in scene.inputs([take]):
+        if found := first_fault(rules.ENDS_EARLY, source):
+            return found
+    counters = scene.counters(take)
+    if not counters:
+        closers = [op for queue in scene.queues([take]) for op in ops.users(queue) if ops.kind(op) == "QueueClose"]
+        own = {op for runner in scene.wiring.runners for op in (runner.close_op, runner.cancel_op)}
+        by_script = next((f"at {where(op)}" for op in closers if op not in own), None)
+        cause = f"by the close op made {by_script}" if by_script else "by a runner whose source raised OutOfRangeError"
+        return fault(f"{start} {cause}, and all that it held has been taken", "Catch tf.errors.OutOfRangeError there.")
+    epochs = min(counter.get_attr("limit") for counter in counters)
+    details = []
+    with contextlib.suppress(Error):
+        stage = counts.stage_of(scene, take)
+        details.append(f"In all there were {counts.account(scene, stage)}, and the script asked for more.")
+        if isinstance(stage, stages.Batch) and not stage.keep_remainder:
+            rest = counts.elements(scene, stage.source) % stage.size
+            details += [f"The last {rest} did not fill a batch; allow_smaller_final_batch=True delivers them."] * bool(
+                rest
+            )
+    return fault(
+        f"{where(counters[0])}: this is the end of the input: num_epochs={epochs} is used up",
+        *details,
+        "Catch tf.errors.OutOfRangeError around the loop, run fewer steps, or raise num_epochs (None is for ever).",
+    )

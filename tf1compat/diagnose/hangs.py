@@ -1,0 +1,164 @@
+"""Why a step that waits on a queue will get nothing from it."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tf1compat._locations import Location
+from tf1compat.diagnose import datafiles, rules
+from tf1compat.diagnose.finding import Finding, fault, first_fault
+from tf1compat.diagnose.observer import Step, is_plain, log_of, observer, sessions_of, threads_left
+from tf1compat.diagnose.rules import paths
+from tf1compat.diagnose.scene import TAKES, Scene, behind, where
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.ops import Op
+
+_SECONDS = 3.0
+#: A step may sit in one of these with the process idle, and with no queue to blame.
+_MAY_BLOCK = (
+    {"ReadFile", "WriteFile", "IteratorGetNext", "Save", "Restore", "Unstage", "MapUnstage"} | ops.READS | ops.PYTHON
+)
+_START = "tf.train.start_queue_runners(sess=sess, coord=coord)"
+
+
+class Stall(NamedTuple):
+    finding: Finding
+    #: Nothing ever entered the queue, and the step cannot do without it. Otherwise it may be busy with an element.
+    is_certain: bool
+    #: It is the script's own threads that serve this queue, so while one lives there is no fault.
+    is_manual: bool = False
+    #: Another process could end the wait, by writing a file.
+    is_on_disk: bool = False
+
+
+class Hangs:
+    def __init__(self, step: Step, stack: Sequence[Location] = ()) -> None:
+        """`stack` holds the user's lines that led to the step, innermost first."""
+        self._step, self._session, self._stack = step, step.session, stack
+        self._log = log_of(step.session)
+        self._scene = Scene(step.session.graph, _SECONDS)
+        self._members = step.members()
+
+    @property
+    def may_block_elsewhere(self) -> bool:
+        return any(ops.kind(op) in _MAY_BLOCK for op in self._members)
+
+    def stall(self) -> Stall | None:
+        ordered = ops.in_order(self._members)
+        optional = ops.guarded(ordered)
+        for op in ordered:
+            if observer.is_swapped(self._session, op):
+                continue
+            if ops.kind(op) in TAKES and (stall := self._starved(op, set()) or self._no_records(op)):
+                return stall._replace(is_certain=stall.is_certain and op not in optional)
+        for op in ordered:
+            if ops.kind(op) in ops.ENQUEUES and (stall := self._full(op)):
+                return stall
+        return None
+
+    def _place(self, op: Op) -> str:
+        return str(self._stack[0]) if self._stack else where(op)
+
+    def _starved(self, take: Op, visited: set[Op]) -> Stall | None:
+        queue = ops.queue_of(take)
+        if queue in visited or ops.kind(queue) not in ops.QUEUES or observer.is_swapped(self._session, queue):
+            return None
+        if queue.get_attr("shared_name") and self._session.sess_str:
+            return None  # Another task of the cluster may be the one that feeds it.
+        feeds = [feed for feed in self._scene.wiring.feeds.get(queue, ()) if is_plain(feed[0])]
+        by_hand = {op for op in ops.users(queue) if ops.kind(op) in ops.ENQUEUES} - {enqueue for *_, enqueue in feeds}
+        if not feeds:
+            return self._unfed(queue, by_hand)
+        stalls = [self._idle_feeder(queue, runner, root, visited | {queue}) for runner, root, _ in dict.fromkeys(feeds)]
+        if None in stalls:
+            return None
+        stall = next(filter(None, stalls))
+        was_fed = by_hand or {root for _, root, _ in feeds} & {*self._log.targets, *self._members}
+        is_certain = not was_fed and all(stall and stall.is_certain for stall in stalls)
+        return stall._replace(is_certain=is_certain, is_manual=stall.is_manual or bool(by_hand))
+
+    def _idle_feeder(self, queue: Op, runner: Any, root: Op, visited: set[Op]) -> Stall | None:
+        start = f"{self._place(queue)}: this step waits for ever on the queue made at {where(queue)}"
+        left = threads_left(runner, self._session)
+        if left is None:
+            return Stall(fault(f"{start}, whose runners are not running", *self._not_started(runner)), True)
+        if runner not in self._log.begun:
+            fix = "Pass start=True to create_threads or tf.train.start_queue_runners, or call start() on each thread."
+            return Stall(fault(f"{start}: its runner's threads were made, but never started", fix), True)
+        if not left:
+            cause = "Its error is above. With a Coordinator, the queue would have been closed."
+            return Stall(fault(f"{start}, whose runner has died", cause), False) if runner in self._log.dead else None
+        if found := paths.empty_producer(self._scene, queue):
+            return Stall(found.adding("The producer goes over it again and again, so the script hangs."), True)
+        takes = behind([root], TAKES)
+        return next(filter(None, (self._starved(take, visited) or self._no_records(take) for take in takes)), None)
+
+    def _no_records(self, take: Op) -> Stall | None:
+        source = self._scene.input(take) if ops.kind(take) in ops.READS else None
+        if not source or self._scene.counters(take) or not self._scene.producer(ops.queue_of(take)):
+            return None
+        if not all(datafiles.has_no_record(name, source.layout) for name in source.files):
+            return None
+        found = first_fault(rules.ENDS_EARLY, source)
+        cycle = (
+            "No file in the list has a record, and without num_epochs they are opened for ever, so the script hangs."
+        )
+        return found and Stall(found.adding(cycle), True, is_on_disk=True)
+
+    def _not_started(self, runner: Any) -> list[str]:
+        if runner not in self._scene.graph.get_collection("queue_runners"):
+            return [
+                "Its QueueRunner is not in the collection that tf.train.start_queue_runners starts.",
+                "Call tf.train.add_queue_runner(runner) before that, or runner.create_threads(sess, start=True).",
+            ]
+        if self._log.starts:
+            return [
+                f"start_queue_runners ran too early, at {self._log.starts[-1]}, before this queue was built.",
+                "It starts only the runners that exist by then. Call it after the whole pipeline is built.",
+            ]
+        if sessions_of(runner) or any(log_of(other).starts for other in list(observer.sessions)):
+            return [
+                "Runners were started for another session, and each session has queues of its own.",
+                f"Call {_START} with this session.",
+            ]
+        for file, line in self._stack:
+            for number, text in enumerate(linecache.getlines(file)[line:], line + 1):
+                if "start_queue_runners" in text.partition("#")[0]:
+                    return [
+                        f"start_queue_runners comes too late: it is at {Location(file, number)}, after this step.",
+                        "Move it before the first sess.run or eval that needs data.",
+                    ]
+        return [
+            "tf.train.start_queue_runners was never called for this session.",
+            f"After the initialisers, add: coord = tf.train.Coordinator(); threads = {_START}",
+        ]
+
+    def _unfed(self, queue: Op, enqueues: set[Op]) -> Stall | None:
+        if any(op.type in ops.FUNCTIONAL for op in ops.users(queue)):
+            return None
+        least = queue.get_attr("min_after_dequeue") if ops.kind(queue) == "RandomShuffleQueue" else 0
+        finding = fault(
+            f"{self._place(queue)}: this step waits for ever on the queue made at {where(queue)}, which nothing feeds",
+            "It has too few elements and no QueueRunner, and no thread is left that could enqueue more.",
+            f"Until it is closed, it keeps min_after_dequeue={least} elements back." if least else "",
+            "Enqueue enough first, or start a feeder thread or a QueueRunner. When the data ends, run queue.close(), "
+            "so that a dequeue raises OutOfRangeError.",
+        )
+        return Stall(finding, is_certain=not enqueues, is_manual=True)
+
+    def _full(self, enqueue: Op) -> Stall | None:
+        queue = ops.queue_of(enqueue)
+        if ops.kind(queue) not in ops.QUEUES or queue.get_attr("capacity") <= 0 or self._session.sess_str:
+            return None
+        # A runner that takes from it may be slow, and is then at work in an op that is none of this step's.
+        drains = [op for op in ops.users(queue) if op in self._scene.wiring.fills]
+        if any(ops.kind(op) in _MAY_BLOCK - ops.READS for op in ops.reachable(drains, ops.consumers)):
+            return None
+        finding = fault(
+            f"{self._place(queue)}: this step waits for ever to enqueue: the queue made at {where(queue)} is full, "
+            f"at capacity={queue.get_attr('capacity')}",
+            "No thread is left that could dequeue. Raise the capacity, or enqueue from a thread or a QueueRunner.",
+        )
+        return Stall(finding, is_certain=False, is_manual=True)

@@ -1,0 +1,141 @@
+"""Each run of a dequeue takes an element for good. These are the takers that nobody meant to have one.
+
+Losing elements of an endless, shuffled input does no harm, as they come round again. That is only a note.
+"""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator
+
+from tf1compat._messages import counted
+from tf1compat.diagnose.finding import Finding, fault
+from tf1compat.diagnose.scene import TAKES, Scene, where
+from tf1compat.diagnose.uses import History, Use, are_disjoint, fields_of
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.ops import Op
+
+#: In a fixed order, steady losses of this share can hit the same elements in every epoch.
+_TELLING_SHARE = 0.2
+
+
+def _take(use: Use, queue: Op) -> Op:
+    return next(take for take in use.takes if ops.queue_of(take) is queue)
+
+
+def _is_harmless(scene: Scene, take: Op, use: Use, times: int, of: int) -> bool:
+    if times < 2 or use.in_background:
+        return True
+    return not scene.counters(take) and (scene.is_shuffled(take) or times < _TELLING_SHARE * of)
+
+
+def extra_step(history: History) -> Iterator[Finding]:
+    for queue, steps in history.by_queue():
+        ranked = [use for use, _ in collections.Counter(steps).most_common() if not use.is_summary]
+        main = next((use for use in ranked if use.trains), next(iter(ranked), None))
+        if not main:
+            continue
+
+        def is_main(use: Use, main: Use = main) -> bool:
+            return use.trains or (
+                not main.trains and not use.is_summary and (use.where == main.where or bool(use.results & main.results))
+            )
+
+        places = [index for index, use in enumerate(steps) if is_main(use)]
+        between = [use for use in steps[places[0] : places[-1] + 2] if not is_main(use)]
+        extras = [use for use in steps if use.is_summary] + [use for use in between if not use.is_summary]
+        for place, times in collections.Counter(use.where for use in extras).items():
+            use = next(use for use in extras if use.where == place)
+            if not use.is_summary and (
+                times < 2 or (not main.trains and are_disjoint(use.fields(queue), main.fields(queue)))
+            ):
+                continue
+            yield fault(
+                f"{place}: this sess.run {'of a summary ' * use.is_summary}dequeues a batch of its own, which "
+                f"{'the training step' if main.trains else 'the step'} at {main.where} never sees",
+                f"That was {times} of {counted(len(steps), 'batch')} from the queue at {where(queue)}. "
+                "Its values also describe another batch than that step's.",
+                f"Fetch both in one call, as in sess.run([step, {'summary' if use.is_summary else 'other'}]).",
+                harmless=_is_harmless(history.scene, _take(use, queue), use, times, len(steps)),
+            )
+
+
+def _destinations(history: History, queue: Op) -> dict[Op, tuple[Op, Op]]:
+    """For each queue that a running runner fills from `queue`: the take, and the enqueue."""
+    wiring, found = history.scene.wiring, {}
+    for take in ops.in_order(op for op in ops.users(queue) if ops.kind(op) in TAKES):
+        for filled in ops.in_order(wiring.fills.get(take, ())):
+            for runner, _, enqueue in wiring.feeds.get(filled, ()):
+                if runner in history.running and take in ops.ancestors([enqueue], stop_at=ops.PULLS):
+                    found[filled] = take, enqueue
+    return found
+
+
+def step_ahead_of_batch(history: History) -> Iterator[Finding]:
+    scene = history.scene
+    for queue, steps in history.by_queue():
+        for filled in _destinations(history, queue):
+            use, times = collections.Counter(steps).most_common(1)[0]
+            take = _take(use, queue)
+            batched = [step for step in history.steps if filled in scene.queues(step.takes)]
+            after = ops.descendants([take], use.members)
+            summaries = [op for op in ops.in_order(after) if "Summary" in op.type]
+            in_results = any(t.op in after for t in use.fetched if t.name in use.results)
+            if in_results and use in batched:
+                yield fault(
+                    f"{use.where}: this sess.run fetches a tensor from before the batch together with the batch",
+                    f"It takes a new element at {where(take)}, which is none of the batch's, and which no batch gets.",
+                    f"Put that tensor through the queue at {where(filled)} too, and fetch its batched version.",
+                )
+                continue
+            what = f"the summary made at {where(summaries[0])}" if summaries and not in_results else "a tensor"
+            yield fault(
+                f"{use.where}: this sess.run evaluates {what}, from before the batch, and so is a second consumer",
+                f"It and the runner of the queue at {where(filled)} each take elements that the other never sees. "
+                f"It ran {counted(len(steps), 'time')}.",
+                "Use the batched tensor instead." if batched else "The batch is never fetched: remove it, or use it.",
+                harmless=_is_harmless(scene, take, use, times, len(history.steps) * 100),
+            )
+
+
+def two_queues_on_one_source(history: History) -> Iterator[Finding]:
+    scene = history.scene
+    for queue in scene.queues(take for use in set(history.steps) for take in use.takes):
+        found = _destinations(history, queue)
+        if len(found) < 2:
+            continue
+        (first, (take, enqueue)), (second, (other_take, other)) = list(found.items())[:2]
+        source = scene.input(take) if ops.kind(take) in ops.READS else None
+        has_own_readers = source and take.inputs[0].op is not other_take.inputs[0].op
+        if source and has_own_readers and len(source.files) == 1 and not scene.counters(take):
+            continue
+        headline = f"{where(second)}: this queue and the one at {where(first)} are two consumers of one source, at {where(take)}"
+        parts = [fields_of(t, ops.ancestors([e], stop_at=ops.PULLS)) for t, e in ((take, enqueue), (other_take, other))]
+        if are_disjoint(*parts):
+            yield fault(
+                headline,
+                "Each batch call has a thread that takes elements of its own, so their rows do not pair up.",
+                "Batch the tensors in one call: tf.train.batch([image, label], ...).",
+            )
+        elif not any(found.keys() <= set(scene.queues(use.takes)) for use in set(history.steps)):
+            yield fault(
+                headline,
+                "Each gets only some of the elements. A second batch takes its share even if it is never fetched.",
+                "Remove one, or give each a producer and a reader of its own.",
+                harmless=not scene.counters(take),
+            )
+
+
+def dequeued_for_a_branch(history: History) -> Iterator[Finding]:
+    for use, times in collections.Counter(history.steps).items():
+        for take in use.takes if len(use.queues) > 1 else ():
+            users = [op for op in ops.consumers(take) if op in use.members]
+            is_fetched = any(tensor.op is take for tensor in use.fetched)
+            if users and all(op.type in ops.SWITCHES for op in users) and not is_fetched:
+                yield fault(
+                    f"{where(users[0])}: tf.cond chooses between batches that are made outside it, so every step "
+                    "dequeues from both queues",
+                    "The batch that is not chosen is lost. Call dequeue inside the branches, or use tf.QueueBase.from_list.",
+                    harmless=times < 2 or not any(map(history.scene.counters, use.takes)),
+                )
+                break

@@ -1,0 +1,62 @@
+"""Pipelines that, as they are built, deliver less than their data, or something else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tf1compat._messages import counted
+from tf1compat.diagnose import counts
+from tf1compat.diagnose.finding import Finding, fault, note
+from tf1compat.diagnose.rules.slices import unequal_lists
+from tf1compat.diagnose.scene import where
+from tf1compat.diagnose.uses import Use
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.stages import Batch
+from tf1compat.pipeline.state import is_constant
+
+
+def dropped_remainder(use: Use) -> Iterator[Finding]:
+    for take in use.scene.upstream(use.takes):
+        if ops.kind(take) != "QueueDequeueMany" or not use.scene.counters(take):
+            continue
+        stage = counts.stage_of(use.scene, take)
+        total = counts.elements(use.scene, stage.source)
+        if isinstance(stage, Batch) and (rest := total % stage.size):
+            lost = (
+                f"the last {rest} of {total:,} examples" if total > rest else f"all of the {counted(total, 'example')}"
+            )
+            yield fault(
+                f"{where(take)}: {lost} do not fill a batch of {stage.size}, and are dropped",
+                "Pass allow_smaller_final_batch=True (or use dequeue_up_to) to get them. An evaluation needs them all.",
+                harmless=total > rest,
+            )
+
+
+def lists_of_unequal_length(use: Use) -> Iterator[Finding]:
+    for take in use.scene.upstream(use.takes):
+        yield from unequal_lists(take)
+
+
+def reader_on_two_queues(use: Use) -> Iterator[Finding]:
+    for read in (take for take in use.scene.upstream(use.takes) if ops.kind(take) in ops.READS):
+        reader = ops.origin(read.inputs[0]).op
+        reads = {ops.queue_of(op): op for op in ops.in_order(ops.users(reader)) if ops.kind(op) in ops.READS}
+        sources = [use.scene.input(op) for op in reads.values()]
+        # It finishes the file that it has open before it asks either queue for another.
+        if len(reads) > 1 and all(source and source.layout.kind not in ("whole", "identity") for source in sources):
+            yield fault(
+                f"{where(reader)}: one {ops.kind(reader)} reads from {len(reads)} queues of file names, at "
+                + " and ".join(dict.fromkeys(map(where, reads.values()))),
+                "A reader keeps one file open, so each read also gets records of the other's files.",
+                "Make a reader for each queue.",
+            )
+
+
+def constant_input(use: Use) -> Iterator[Finding]:
+    for enqueue in use.enqueues:
+        is_counted = any(ops.kind(op) in ops.PULLS for op in ops.ancestors([enqueue], stop_at=ops.PULLS))
+        if ops.kind(enqueue) == "QueueEnqueue" and not is_counted and all(map(is_constant, enqueue.inputs[1:])):
+            yield note(
+                f"{where(enqueue)}: the queue is filled with one constant element, over and over",
+                "To batch the rows of an array, take them from tf.train.slice_input_producer, or pass enqueue_many=True.",
+            )

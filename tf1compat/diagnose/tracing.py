@@ -1,0 +1,273 @@
+"""Follows records from their files through private copies of the script's decoders, to see which one fails."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat._messages import Unsupported
+from tf1compat.diagnose import datafiles
+from tf1compat.diagnose.datafiles import Deadline, Record
+from tf1compat.diagnose.scene import BATCHES, TAKES, Scene, batch_size
+from tf1compat.pipeline import fragments, ops
+from tf1compat.pipeline.enqueues import parse_enqueue
+from tf1compat.pipeline.ops import Op
+from tf1compat.pipeline.state import initialise_tables, plain_message, private_session, with_table_initializers
+
+_NODE = re.compile(r"\{\{node ([^}\s]+)\}\}|Node: '([^']+)'")
+
+
+class Row(NamedTuple):
+    """A row of a producer."""
+
+    number: int
+
+    def __str__(self) -> str:
+        return f"row {self.number} of the producer's input"
+
+
+class Element(NamedTuple):
+    origin: Record | Row | None
+    #: By component. Those that nothing downstream needs are left out.
+    values: dict[int, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Culprit(Exception):
+    """An element, and the op of the script's graph that fails on it."""
+
+    origin: Record | Row | None
+    op: Op
+    message: str
+    #: What any tensor ahead of `op` holds for this element. In a batch, the element is in every place.
+    value_of: Callable[[tf.Tensor], np.ndarray]
+    #: Where the op wants a tensor to have another shape: that tensor, and the shape, with -1 for any size.
+    misfit: tuple[tf.Tensor, tuple[int, ...]] | None = None
+    #: The same for an element that passed, if one did.
+    sound_value_of: Callable[[tf.Tensor], np.ndarray] | None = None
+
+
+def failing_op(error: BaseException, graph: tf.Graph) -> Op | None:
+    for match in _NODE.finditer(getattr(error, "message", "")):
+        try:
+            return graph.get_operation_by_name(match[1] or match[2])
+        except (KeyError, ValueError):
+            continue
+    op = getattr(error, "op", None)
+    return op if isinstance(op, tf.Operation) and op.graph is graph else None
+
+
+class _Copy:
+    """The ops behind some roots, in a graph of their own, with what the dequeues and reads give left to be fed."""
+
+    def __init__(self, scene: Scene, tensors: Sequence[tf.Tensor], effects: Sequence[Op]) -> None:
+        members = ops.ancestors([*(tensor.op for tensor in tensors), *effects], stop_at=ops.PULLS)
+        body = {op for op in members if ops.kind(op) not in ops.PULLS}
+        fragments.check_liftable(body)
+        self.takes = ops.in_order(op for op in members if ops.kind(op) in TAKES)
+        read = {tensor.name: tensor for op in body for tensor in op.inputs if tensor.op not in body}
+        self.given = read | {tensor.name: tensor for tensor in tensors if tensor.op not in body}
+        if any(tensor.op not in self.takes for tensor in self.given.values()):
+            raise Unsupported("the decoder depends on the number of the epoch")
+        if not self.takes and any(ops.kind(op) in ops.PYTHON for op in body):
+            raise Unsupported("the elements are made in Python")
+        body = with_table_initializers(body)
+        scene.state.freeze(body)
+        with tf.Graph().as_default() as graph:
+            self._holders = {name: tf.compat.v1.placeholder(t.dtype, name="traced") for name, t in read.items()}
+            tf.graph_util.import_graph_def(scene.state.export(body), self._holders, name="")
+        self._session = private_session(graph)
+        initialise_tables(self._session)
+
+    def run(self, given: dict[str, Any], tensors: Sequence[tf.Tensor], effects: Sequence[Op] = ()) -> list[Any]:
+        names = [tensor.name for tensor in tensors if tensor.name not in given]
+        found = dict(given)
+        if names or effects:
+            feeds = {holder: given[name] for name, holder in self._holders.items()}
+            found.update(zip(names, self._session.run([*names, *(op.name for op in effects)], feeds), strict=False))
+        return [_array(found[tensor.name]) for tensor in tensors]
+
+
+def _array(value: Any) -> np.ndarray:
+    # NumPy's own string type would drop trailing zero bytes.
+    return np.asarray(value, object if isinstance(value, bytes) else None)
+
+
+def _stacked(values: Sequence[Any]) -> np.ndarray:
+    arrays = [_array(value) for value in values]
+    shape = tuple(map(max, zip(*(array.shape for array in arrays), strict=False)))
+    batch = np.full((len(arrays), *shape), b"" if arrays[0].dtype == object else 0, arrays[0].dtype)
+    for index, array in enumerate(arrays):
+        batch[(index, *map(slice, array.shape), ...)] = array
+    return batch
+
+
+class Tracer:
+    """Goes through one epoch in the order of the files, and raises Culprit at an element that fails.
+
+    `select` thins out the records and rows at the sources, before any decoder spends time on them.
+    """
+
+    def __init__(self, scene: Scene, select: Callable[[Iterator[Any]], Iterator[Any]] = iter) -> None:
+        self._scene, self._select = scene, select
+        self._deadline = Deadline(scene.seconds)
+
+    def computed(self, tensors: Sequence[tf.Tensor], effects: Sequence[Op] = ()) -> Iterator[Element]:
+        """What `tensors` hold, for one element after another."""
+        for origins, values, _ in self._steps(tensors, effects):
+            yield Element(origins[0], dict(enumerate(values)))
+
+    def enqueued(self, enqueue: Op, wanted: Collection[int] | None = None) -> Iterator[Element]:
+        """The elements that an op puts into its queue."""
+        parsed = parse_enqueue(enqueue)
+        parts = {i: value for i, value in enumerate(parsed.values) if wanted is None or i in wanted}
+        dense = {index: value for index, value in parts.items() if not isinstance(value, tf.SparseTensor)}
+        tests = [condition.predicate for condition in parsed.conditions]
+        tensors = [*dense.values(), *tests, *([] if parsed.row_mask is None else [parsed.row_mask])]
+        effects = [value.values.op for index, value in parts.items() if index not in dense]
+        effects += parsed.effects if wanted is None else []
+        effects = [op for op in effects if ops.kind(op) not in ops.PULLS]
+        shapes = [tf.TensorShape(shape) for shape in ops.queue_of(enqueue).get_attr("shapes")]
+        sound = None
+        for origins, values, value_of in self._steps(tensors, effects):
+            if any(bool(v) != c.expected for v, c in zip(values[len(dense) :], parsed.conditions, strict=False)):
+                continue
+            for (index, tensor), value in zip(dense.items(), values, strict=False):
+                if shapes and not shapes[index].is_compatible_with(value.shape[parsed.many :]):
+                    sizes = (-1,) * parsed.many + tuple(-1 if n is None else n for n in shapes[index].as_list())
+                    message = f"the queue holds elements of shape {shapes[index]}"
+                    raise Culprit(origins[0], enqueue, message, value_of, (tensor, sizes), sound)
+            sound = value_of
+            if not parsed.many:
+                yield Element(origins[0], dict(zip(dense, values, strict=False)))
+                continue
+            for row in range(len(values[0]) if values else 0):
+                if parsed.row_mask is None or values[-1][row]:
+                    origin = origins[row if len(origins) == len(values[0]) else 0]
+                    yield Element(origin, {index: value[row] for index, value in zip(dense, values, strict=False)})
+
+    def _steps(self, tensors: Sequence[tf.Tensor], effects: Sequence[Op]) -> Iterator[tuple[list[Any], list[Any], Any]]:
+        copy = _Copy(self._scene, tensors, effects)
+        used = {take: {t.value_index for t in copy.given.values() if t.op is take} for take in copy.takes}
+
+        def given_by(groups: Sequence[Sequence[Element]]) -> dict[str, Any]:
+            given = {}
+            for take, group in zip(copy.takes, groups, strict=True):
+                many = ops.kind(take) in (*BATCHES, "ReaderReadUpTo")
+                rows = list(itertools.islice(itertools.cycle(group), batch_size(take) or len(group)))
+                for index in used[take]:
+                    column = [row.values[index] for row in rows]
+                    given[take.outputs[index].name] = _stacked(column) if many else _array(column[0])
+            return given
+
+        def attempt(groups: Sequence[Sequence[Element]]) -> tuple[list[Any], list[Any], Any]:
+            given, origins = given_by(groups), [row.origin for row in groups[0]] if groups else [None]
+
+            def value_of(tensor: tf.Tensor) -> np.ndarray:
+                try:
+                    return copy.run(given, [tensor])[0]
+                except (tf.errors.OpError, KeyError, ValueError):
+                    raise Unsupported(f"{tensor.name} has no value for this element") from None
+
+            try:
+                return origins, copy.run(given, tensors, effects), value_of
+            except tf.errors.OpError as error:
+                op = failing_op(error, self._scene.graph)
+                if op is None:
+                    raise Unsupported("the failure is in no op of the script's") from None
+                message = error.message if ops.kind(op) in ops.PYTHON else plain_message(error)
+                raise Culprit(origins[0], op, message, value_of, _misfit(op, value_of)) from None
+
+        sound = None
+        streams = [self._groups(take, used[take]) for take in copy.takes]
+        for groups in zip(*streams, strict=False) if streams else [()]:
+            try:
+                step = attempt(groups)
+            except Culprit as in_group:
+                culprit = in_group
+                try:
+                    for alone in zip(*groups, strict=False):
+                        sound = attempt([[row] for row in alone])[2]
+                except Culprit as single:
+                    culprit = single
+                raise dataclasses.replace(culprit, sound_value_of=sound) from None
+            sound = step[2]
+            yield step
+
+    def _groups(self, take: Op, wanted: Collection[int]) -> Iterator[list[Element]]:
+        elements = self._read(take) if ops.kind(take) in ops.READS else self._held(ops.queue_of(take), wanted)
+        while group := list(itertools.islice(elements, batch_size(take) or 1)):
+            yield group
+
+    def _read(self, read: Op) -> Iterator[Element]:
+        source = self._scene.input(read)
+        if not source:
+            raise Unsupported("the reader's files are not known")
+        records = (record for name in source.files for record in datafiles.records(name, source.layout))
+        for record in self._select(self._timed(records)):
+            yield Element(record, {0: record.key, 1: record.data})
+
+    def _held(self, queue: Op, wanted: Collection[int]) -> Iterator[Element]:
+        if producer := self._scene.producer(queue):
+            for row in self._select(self._timed(map(Row, range(1, producer.rows + 1)))):
+                yield Element(row, {index: producer.columns[index][row.number - 1] for index in wanted})
+            return
+        enqueues = self._scene.enqueues(queue)
+        if not enqueues:
+            raise Unsupported("the queue is fed from Python")
+        for enqueue in self._scene.distinct(enqueues):
+            yield from self.enqueued(enqueue, wanted)
+
+    def _timed(self, items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            self._deadline.check()
+            yield item
+
+
+def _misfit(op: Op, value_of: Callable[[tf.Tensor], np.ndarray]) -> tuple[tf.Tensor, tuple[int, ...]] | None:
+    try:
+        if op.type == "Reshape":
+            return op.inputs[0], tuple(value_of(op.inputs[1]).ravel().tolist())
+    except Unsupported:
+        return None
+    if op.type == "EnsureShape":
+        return op.inputs[0], tuple(-1 if n is None else n for n in tf.TensorShape(op.get_attr("shape")).as_list())
+    return None
+
+
+def odd_ones(items: Iterator[Any]) -> Iterator[Any]:
+    """Select the records that are unlike any before them."""
+    seen = set()
+    for item in items:
+        outline = datafiles.outline(item) if isinstance(item, Record) else item
+        if outline not in seen:
+            seen.add(outline)
+            yield item
+
+
+def find_culprit(scene: Scene, op: Op) -> Culprit | None:
+    """The first element on which `op`, or an op ahead of it in the same step, fails.
+
+    Raises OutOfTime if there is none among the elements that there was time for.
+    """
+    for select in [odd_ones, iter] if _has_one_source(scene, op) else [iter]:
+        tracer = Tracer(scene, select)
+        try:
+            for _ in tracer.enqueued(op) if ops.kind(op) in ops.ENQUEUES else tracer.computed([], [op]):
+                pass
+        except Culprit as culprit:
+            return culprit
+    return None
+
+
+def _has_one_source(scene: Scene, op: Op) -> bool:
+    """Sources that are read side by side must not be thinned out, or their pairs would change."""
+    takes = scene.upstream(take for take in ops.ancestors([op], stop_at=ops.PULLS) if ops.kind(take) in TAKES)
+    return len(scene.producers(takes)) == 1 and any(ops.kind(take) in ops.READS for take in takes)

@@ -1,0 +1,108 @@
+"""How the script's own steps draw on its pipelines."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+
+import tensorflow as tf
+
+from tf1compat.diagnose.features import PARSERS, wanted_by
+from tf1compat.diagnose.scene import TAKES, Scene
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.ops import Op
+
+#: A part of an element: the take's output, then which feature, column or slice of it; None for all of it.
+Field = tuple[int, object]
+
+
+def fields_of(take: Op, members: Collection[Op], results: Iterable[tf.Tensor] = ()) -> set[Field]:
+    """The parts of a take's element that some ops use, or that are among the `results`."""
+    wanted = {tensor.name for tensor in results}
+
+    def is_used(tensor: tf.Tensor) -> bool:
+        return tensor.name in wanted or any(op in members for op in tensor.consumers())
+
+    def parts(tensor: tf.Tensor) -> Iterator[object]:
+        if tensor.name in wanted:
+            yield None
+        for op in (op for op in tensor.consumers() if op in members):
+            if op.type in PARSERS:
+                yield from (feature.key for feature in wanted_by(op) if is_used(feature.tensor))
+            elif op.type == "DecodeCSV":
+                yield from (column.value_index for column in op.outputs if is_used(column))
+            elif op.type == "GatherV2" and op.inputs[1] is tensor and tensor.op is take:
+                yield op.inputs[0].name
+            elif op.type in ("Slice", "StridedSlice") and tensor.op.type == "DecodeRaw":
+                yield str(tf.get_static_value(op.inputs[1]))
+            elif op.type == "DecodeRaw" or (
+                tensor.dtype == tf.string and op.type in ("Identity", "ExpandDims", "Reshape")
+            ):
+                yield from parts(op.outputs[0])
+            else:
+                yield None
+
+    return {(tensor.value_index, part) for tensor in take.outputs for part in parts(tensor)}
+
+
+def are_disjoint(first: set[Field], second: set[Field]) -> bool:
+    shared = any(i == j and (a == b or a is None or b is None) for i, a in first for j, b in second)
+    return bool(first and second) and not shared
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """One kind of `sess.run`, or a dequeue or read that the script has yet to run."""
+
+    scene: Scene
+    where: str
+    members: frozenset[Op]
+    fetched: tuple[tf.Tensor, ...] = ()
+    #: Run by a Supervisor's timer, say, and not by the script's own loop.
+    in_background: bool = False
+
+    @functools.cached_property
+    def takes(self) -> list[Op]:
+        return ops.in_order(op for op in self.members if ops.kind(op) in TAKES)
+
+    @functools.cached_property
+    def queues(self) -> set[Op]:
+        return set(map(ops.queue_of, self.takes))
+
+    @functools.cached_property
+    def trains(self) -> bool:
+        return any("Apply" in op.type or op.type.startswith(("ScatterSub", "ResourceScatter")) for op in self.members)
+
+    @functools.cached_property
+    def results(self) -> frozenset[str]:
+        """What it gets out of the data, other than summaries."""
+        fed_by_data = ops.descendants(self.takes, self.members)
+        return frozenset(t.name for t in self.fetched if t.op in fed_by_data and "Summary" not in t.op.type)
+
+    @functools.cached_property
+    def is_summary(self) -> bool:
+        return not self.trains and not self.results and any("Summary" in op.type for op in self.members)
+
+    def fields(self, queue: Op) -> set[Field]:
+        takes = (take for take in self.takes if ops.queue_of(take) is queue)
+        return {part for take in takes for part in fields_of(take, self.members, self.fetched)}
+
+    @functools.cached_property
+    def enqueues(self) -> list[Op]:
+        """All that the runners upstream run."""
+        return [op for queue in self.scene.queues(self.takes) for op in self.scene.enqueues(queue)]
+
+
+@dataclass
+class History:
+    """The steps of one session that took from a queue, in order."""
+
+    scene: Scene
+    steps: list[Use] = field(default_factory=list)
+    #: The runners that were started.
+    running: set[object] = field(default_factory=set)
+
+    def by_queue(self) -> Iterator[tuple[Op, list[Use]]]:
+        for queue in ops.in_order(queue for use in set(self.steps) for queue in use.queues):
+            yield queue, [use for use in self.steps if queue in use.queues]

@@ -1,0 +1,139 @@
+"""Decides when a diagnosis is made and said: at once, but after the traceback that it explains, and only once."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import tensorflow as tf
+
+from tf1compat.diagnose.finding import Finding, first_fault
+from tf1compat.diagnose.observer import Failure, observer
+from tf1compat.pipeline import ops
+
+#: How long a diagnosis holds back, so that a script that is about to die prints its traceback first.
+_GRACE_SECONDS = 1.0
+#: A decoder that is tried again may block, in a py_func for one. Past this, the bare error is said.
+_PATIENCE_SECONDS = 30.0
+_NO_COORDINATOR = (
+    "The runners have no Coordinator, so nothing closes the queue, and a step that needs it waits for ever.\n"
+    "Pass coord=tf.train.Coordinator() to start_queue_runners, and call coord.join(threads) at the end."
+)
+_HIDDEN = (
+    'This stopped a queue runner. All that the script sees is OutOfRangeError ("is closed and has insufficient '
+    'elements"), as at a true end of the data.'
+)
+
+
+class Watcher:
+    def __init__(self) -> None:
+        self.report: Callable[[Finding], None] = Finding.show
+        #: Called when a hang has been explained, with whether it is certain to last.
+        self.on_hang: Callable[[bool], None] = lambda is_hopeless: None
+        self.runner_failed = False
+        self._lock = threading.Lock()
+        self._said: set[str] = set()
+        self._failed_roots: set[object] = set()
+        self._pending: dict[Failure, threading.Event] = {}
+        self._script_ended = threading.Event()
+
+    def tell(self, finding: Finding) -> None:
+        with self._lock:
+            if finding.headline not in self._said:
+                self._said.add(finding.headline)
+                self.report(finding)
+
+    def runner_failure(self, failure: Failure) -> None:
+        """Returns at once, since a delay would change which of the script's threads gets where first."""
+        with self._lock:
+            self.runner_failed = True
+            key = id(failure.graph), failure.roots[0].name, type(failure.error)
+            if key in self._failed_roots:
+                return
+            self._failed_roots.add(key)
+            self._pending[failure] = threading.Event()
+        # Not a threading.Thread, which a script that counts or joins all threads would notice.
+        _thread.start_new_thread(self._investigate, (failure,))
+
+    def swap_failure(self, session: Any, description: Any, error: BaseException) -> None:
+        steps = [step for runner in description.runners for step in runner.enqueue_ops]
+        roots = ops.in_order([*(s if isinstance(s, tf.Operation) else s.op for s in steps), *description.taps])
+        self.runner_failure(Failure(session.graph, tuple(roots), error, in_runner=True))
+
+    def _investigate(self, failure: Failure) -> None:
+        from tf1compat.diagnose import failures
+
+        started, done = time.monotonic(), self._pending[failure]
+        try:
+            with observer.looking_away():
+                try:
+                    finding = failures.explain(failure) or failures.real_error(failure)
+                except Exception as error:
+                    finding = failures.real_error(failure).adding(f"Looking for the cause failed too: {error!r}")
+            self._script_ended.wait(started + _GRACE_SECONDS - time.monotonic())
+            self.tell(finding.adding(_HIDDEN if failure.has_coordinator else _NO_COORDINATOR))
+        finally:
+            self._pending.pop(failure, None)
+            done.set()
+
+    def finish(self) -> None:
+        """Say what is still being worked out. Call it when the script, or a notebook's cell, has ended."""
+        self._script_ended.set()
+        end = time.monotonic() + _PATIENCE_SECONDS
+        for failure, done in list(self._pending.items()):
+            if not done.wait(end - time.monotonic()):
+                from tf1compat.diagnose import failures
+
+                self._pending.pop(failure, None)
+                self.tell(failures.real_error(failure))
+        self._script_ended.clear()
+
+    def uncaught(self, error: BaseException) -> bool:
+        """Explain the error that ended the script, and return whether there was anything to say."""
+        self.finish()
+        # Whatever goes wrong here, the script's own traceback has been printed, and its status must stand.
+        with contextlib.suppress(Exception), observer.looking_away():
+            if isinstance(error, Exception) and (finding := self._explain(error)):
+                self.tell(finding)
+                return True
+        return self.runner_failed and isinstance(error, tf.errors.OpError)
+
+    def _explain(self, error: Exception) -> Finding | None:
+        from tf1compat.diagnose import failures, hangs, rules, tracing
+
+        if not isinstance(error, tf.errors.OpError):
+            return first_fault(rules.BUILDING, error)
+        step, _ = observer.circumstances(error)
+        graph = step.session.graph if step else getattr(error.op, "graph", None)
+        if graph is None or any(key[0] == id(graph) for key in self._failed_roots):  # type: ignore[index]
+            return None
+        if step and isinstance(error, tf.errors.DeadlineExceededError):
+            stall = hangs.Hangs(step).stall()
+            return stall and stall.finding
+        op = tracing.failing_op(error, graph)
+        if op and isinstance(error, tf.errors.OutOfRangeError) and ops.kind(op) in ops.DEQUEUES | ops.READS:
+            return failures.explain_end(error, op)
+        return op and failures.explain(Failure(graph, (op,), error, in_runner=False))
+
+    def forget(self) -> None:
+        """In a notebook the same mistake can be made twice, and is explained each time."""
+        with self._lock:
+            self._said.clear()
+            self._failed_roots.clear()
+
+
+def end_process(status: int) -> NoReturn:
+    """A thread that is blocked inside TensorFlow cannot be interrupted, so there is no gentler way."""
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    os._exit(status)
+
+
+watcher = Watcher()
