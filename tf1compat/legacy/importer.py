@@ -70,7 +70,7 @@ def import_for(caller: FrameType, name: str, fromlist: Sequence[str]) -> Any:
 
 
 def _import_facade(name: str, fromlist: Sequence[str]) -> Any:
-    module = _old_module(name)
+    module = old_module(name)
     if not fromlist:
         return facade.resolve(name.partition(".")[0])
     if not isinstance(module, facade.Facade):
@@ -84,7 +84,7 @@ def _import_facade(name: str, fromlist: Sequence[str]) -> Any:
     return module
 
 
-def _old_module(name: str) -> ModuleType:
+def old_module(name: str) -> ModuleType:
     try:
         module = facade.resolve(name)
     except AttributeError:
@@ -93,7 +93,7 @@ def _old_module(name: str) -> ModuleType:
         return module
     if reason := tables.why_missing(name):
         # A function may hide the module that defines it, as `arg_scope` does.
-        parent = _old_module(name.rpartition(".")[0]) if module is not None else None
+        parent = old_module(name.rpartition(".")[0]) if module is not None else None
         if parent is None:
             raise ModuleNotFoundError(reason, name=name)
         return parent

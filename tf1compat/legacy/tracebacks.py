@@ -6,12 +6,15 @@ import os
 import sys
 from types import TracebackType
 
+from tf1compat.legacy.settings import settings
+
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 def report(error: BaseException) -> None:
     """Hand `error` to `sys.excepthook`, as the interpreter does with one that nobody caught."""
-    hide_our_frames(error)
+    if not settings.verbose:
+        hide_our_frames(error)
     sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
     try:
         sys.excepthook(type(error), error, error.__traceback__)

@@ -41,7 +41,7 @@ def bucket(
     """Return the number of a bucket, and a batch from it."""
     capacities = _per_bucket(capacity if bucket_capacities is None else bucket_capacities, num_buckets, "capacities")
     parts = batching._as_tensor_list(tensors)
-    with tf.name_scope(name, "bucket", parts):
+    with tf.name_scope(name, "bucket"):
         parts, sparse_info = batching._store_sparse_tensors(batching._validate(parts), False, tf.constant(True))
         sizes = [tf.convert_to_tensor(size, tf.int32) for size in _per_bucket(batch_size, num_buckets, "batch_size")]
         dtypes, shapes = [part.dtype for part in parts], batching._shapes([parts], shapes, False)
@@ -81,8 +81,7 @@ def bucket(
         tf.summary.scalar(f"bucket/{top.name}/fraction_of_{capacity}_full", tf.cast(top.size(), tf.float32) / capacity)
 
         number, *batch = top.dequeue(name="dequeue_top")
-        restored = batching._restore_sparse_tensors(batch, sparse_info)
-        return number, batching._as_original_type(tensors, restored if isinstance(restored, list) else [restored])
+        return number, batching._as_original_type(tensors, list(batching._restore_sparse_tensors(batch, sparse_info)))
 
 
 def _close_all(queues: list[Any], cancel: bool) -> tf.Operation:
@@ -113,7 +112,7 @@ def bucket_by_sequence_length(
     if list(bucket_boundaries) != sorted(set(bucket_boundaries)):
         raise ValueError(f"bucket_boundaries must increase, but are {bucket_boundaries}")
     parts = batching._as_tensor_list(tensors)
-    with tf.name_scope(name, "bucket_by_sequence_length", [input_length, *parts]):
+    with tf.name_scope(name, "bucket_by_sequence_length"):
         length = tf.convert_to_tensor(input_length, tf.int32, name="input_length")
         limits = np.iinfo(np.int32)
         above = tf.less_equal([limits.min, *bucket_boundaries], length)

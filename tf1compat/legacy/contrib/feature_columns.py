@@ -61,5 +61,10 @@ def input_from_feature_columns(
     trainable: bool = True,
     scope: Any = None,
 ) -> tf.Tensor:
+    # contrib ordered the columns by kind and then by name; its successor goes by name alone.
+    ordered = sorted(set(feature_columns), key=lambda column: (type(column).__name__, column.name))
     with tf.variable_scope(scope, "input_from_feature_columns"):
-        return _columns.input_layer(columns_to_tensors, feature_columns, weight_collections, trainable)
+        parts = [
+            _columns.input_layer(columns_to_tensors, [column], weight_collections, trainable) for column in ordered
+        ]
+        return tf.concat(parts, 1)

@@ -7,9 +7,7 @@ import numbers
 import re
 from typing import Any
 
-_ASSIGNMENT = re.compile(
-    r"\s*(?P<name>[a-zA-Z][\w.]*)(?:\[\s*(?P<index>\d+)\s*\])?\s*=\s*(?:\[(?P<items>[^\]]*)\]|(?P<item>[^,\[]*))(?:,|$)"
-)
+_ASSIGNMENT = re.compile(r"\s*(?P<name>[a-zA-Z][\w.]*)\s*=\s*(?:\[(?P<items>[^\]]*)\]|(?P<item>[^,\[]*))(?:,|$)")
 
 
 class HParams:
@@ -41,7 +39,7 @@ class HParams:
             delattr(self, name)
 
     def parse(self, values: str) -> HParams:
-        """Apply `name=value,name=[a,b],name[0]=c`."""
+        """Apply `name=value,name=[a,b]`."""
         position = 0
         while position < len(values):
             found = _ASSIGNMENT.match(values, position)
@@ -53,9 +51,6 @@ class HParams:
             kind = self._hparam_types[name][0]
             if found["items"] is not None:
                 value = [_from_text(name, kind, item) for item in re.findall("[^ ,]+", found["items"])]
-            elif found["index"]:
-                value = list(getattr(self, name))
-                value[int(found["index"])] = _from_text(name, kind, found["item"])
             else:
                 value = _from_text(name, kind, found["item"])
             self.set_hparam(name, value)
@@ -91,10 +86,10 @@ class HParams:
         return key in self._hparam_types
 
     def __str__(self) -> str:
-        return str(sorted(self.values().items()))
+        return ",".join(f"{name}={value}" for name, value in self.values().items())
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self})"
+        return f"{type(self).__name__}({sorted(self.values().items())})"
 
 
 def _from_text(name: str, kind: type, text: str) -> Any:

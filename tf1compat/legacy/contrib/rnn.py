@@ -181,7 +181,9 @@ def stack_bidirectional_rnn(
     scope: Any = None,
 ) -> Any:
     def layer(steps: Any, forward: Any, backward: Any, *states: Any) -> Any:
-        return tf.nn.static_bidirectional_rnn(forward, backward, steps, *states, dtype, sequence_length)
+        return tf.nn.static_bidirectional_rnn(
+            forward, backward, steps, *states, dtype, sequence_length, tf.get_variable_scope()
+        )
 
     with tf.variable_scope(scope or "stack_bidirectional_rnn"):
         return _stack(layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tf1compat.legacy.libraries.numpy_scalars import promoted
 from tf1compat.legacy.python2.files import raw
 from tf1compat.legacy.python2.text import as_bytes
 from tf1compat.legacy.tables import libraries
@@ -94,6 +95,24 @@ def _taking_iterators(join: Callable[..., np.ndarray]) -> Callable[..., np.ndarr
 sum, stack, vstack, hstack, dstack, column_stack = map(
     _taking_iterators, (np.sum, np.stack, np.vstack, np.hstack, np.dstack, np.column_stack)
 )
+
+
+def where(condition: Any, *choices: Any) -> Any:
+    """Until 2.1 a scalar condition counted as an array of one."""
+    return np.where(condition, *promoted(*choices)) if choices else nonzero(condition)
+
+
+def nonzero(a: Any) -> tuple[np.ndarray, ...]:
+    return np.nonzero(np.atleast_1d(a))
+
+
+def clip(a: Any, a_min: Any = None, a_max: Any = None, *args: Any, **options: Any) -> Any:
+    low, high = (promoted(a, bound)[1] if np.ndim(a) else bound for bound in (a_min, a_max))
+    return (
+        np.clip(a, low, high, *args, **options)
+        if "min" not in options and "max" not in options
+        else np.clip(a, **options)
+    )
 
 
 def fromstring(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> np.ndarray:

@@ -12,7 +12,7 @@ from tf1compat.legacy.python2.text import as_bytes, as_text
 
 
 class File:
-    """Lines are always text. `read` gives bytes in binary mode, and otherwise text."""
+    """In binary mode `read` and `readline` give bytes, as libraries expect. Looping over lines always gives text."""
 
     def __init__(self, raw: Any, mode: str) -> None:
         self.raw, self.mode = raw, mode
@@ -41,8 +41,8 @@ class File:
     def read(self, size: int = -1) -> Any:
         return self._content(self.raw.read(size))
 
-    def readline(self, size: int = -1) -> str:
-        return self._text(self.raw.readline(size))
+    def readline(self, size: int = -1) -> Any:
+        return self._content(self.raw.readline(size))
 
     def readlines(self, size: int = -1) -> list[str]:
         return [self._text(line) for line in self.raw.readlines(size)]

@@ -25,7 +25,7 @@ class Parsed(NamedTuple):
 
 def compile_old(data: bytes, filename: str, *, is_main: bool = False) -> CodeType:
     """Compile a file of old code. A main script that is certainly Python 2 makes the whole program so."""
-    with _compiling():
+    with compiling():
         tree, reading, _ = parse(data, filename)
         dialects.remember(filename, reading)
         if is_main and reading.dialect is Dialect.PYTHON2 and not reading.guessed_from:
@@ -37,7 +37,7 @@ def compile_old(data: bytes, filename: str, *, is_main: bool = False) -> CodeTyp
 
 def parse(source: bytes | str, filename: str, *, infer: bool = True) -> Parsed:
     """Parse Python 2 or 3, and say which it is. With `infer`, old names count as evidence, as well as syntax."""
-    with _compiling():
+    with compiling():
         try:
             tree = ast.parse(source, filename)
         except SyntaxError as error:
@@ -71,7 +71,7 @@ def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) 
 
 
 @contextlib.contextmanager
-def _compiling() -> Iterator[None]:
+def compiling() -> Iterator[None]:
     """Allow for long chains of operators, and keep quiet about habits that were fine when the code was written."""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, 10_000))

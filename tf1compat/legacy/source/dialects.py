@@ -6,7 +6,6 @@ import ast
 import dataclasses
 import enum
 import re
-from collections.abc import Iterator
 
 from tf1compat.legacy.settings import settings
 from tf1compat.legacy.tables.rows import words
@@ -68,7 +67,7 @@ def read(tree: ast.Module, source: bytes | str, *, old_syntax: bool = False, inf
         if isinstance(node, ast.ImportFrom) and node.module == "__future__"
         for alias in node.names
     )
-    probing = frozenset(line for node in nodes if isinstance(node, ast.Try) for line in _probing_lines(node))
+    probing = frozenset(line for node in nodes if isinstance(node, ast.Try) and is_probe(node) for line in _lines(node))
     first_line = source[:200] if isinstance(source, str) else source[:200].decode("latin-1")
     shebang = _SHEBANG.match(first_line)
     stated = settings.python or (2 if settings.program_is_python2 else shebang and int(shebang[1]))
@@ -107,13 +106,17 @@ def imported_modules(node: ast.AST) -> list[str]:
     return [node.module] if isinstance(node, ast.ImportFrom) and node.module and not node.level else []
 
 
-def _probing_lines(attempt: ast.Try) -> Iterator[int]:
-    lines = range(attempt.lineno, (attempt.body[-1].end_lineno or 0) + 1)
+def is_probe(attempt: ast.Try) -> bool:
+    """Whether a `try` is ready for a name to be missing. A catch-all around a whole training loop is not."""
     for handler in attempt.handlers:
         caught = {node.id for node in ast.walk(handler.type or ast.Pass()) if isinstance(node, ast.Name)}
-        # A catch-all around a whole training loop is no probe; one around a line or two is.
-        if caught & _PROBED_ERRORS or (caught <= {"Exception"} and len(lines) <= 3):
-            yield from lines
+        if caught & _PROBED_ERRORS or (caught <= {"Exception"} and len(_lines(attempt)) <= 4):
+            return True
+    return False
+
+
+def _lines(attempt: ast.Try) -> range:
+    return range(attempt.lineno, (attempt.body[-1].end_lineno or 0) + 1)
 
 
 def _is_print(node: ast.AST) -> bool:

@@ -16,6 +16,7 @@ _OPERATORS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
     **{ast.Pow: "pow", ast.LShift: "lshift", ast.BitAnd: "and_", ast.BitOr: "or_"},
 }
+_BINARY_UFUNCS = words("add subtract multiply divide true_divide power maximum minimum")
 _ARRAY_SOURCES = words("numpy tensorflow scipy cv2 pylab keras h5py skimage")
 _COMPILERS = words("numba cython torch")
 _NEVER_NUMBERS = (ast.JoinedStr, ast.List, ast.ListComp, ast.Tuple, ast.Dict, ast.Set)
@@ -90,6 +91,10 @@ class _NumPy1(_Transformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node.func:
+            case ast.Attribute(value=ast.Name(id="np" | "numpy"), attr=name) if name in _BINARY_UFUNCS:
+                if len(node.args) == 2 and not any(isinstance(argument, ast.Starred) for argument in node.args):
+                    node.args = [ast.Starred(runtime_call("promoted", *node.args), ast.Load())]
+                return node
             case ast.Name(id=name) if name in self._conversions:
                 pass
             case ast.Attribute(value=ast.Name(id="math")) | ast.Attribute(attr="int" | "float"):

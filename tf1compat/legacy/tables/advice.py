@@ -10,7 +10,7 @@ NOT_RESTORED = {
     f"{_C}.cudnn_rnn": "It ran RNNs in cuDNN. Use tf.nn.rnn_cell.LSTMCell or GRUCell, or tf.keras.layers.LSTM.",
     f"{_C}.learn": "It was part of tf.contrib.learn, the forerunner of tf.estimator. Use tf.estimator.",
     f"{_C}.rnn": "It was an RNN cell of tf.contrib. Use a cell of tf.nn.rnn_cell, or a layer of tf.keras.",
-    f"{_C}.seq2seq": "It was part of contrib's decoder library. Write the loop with tf.while_loop.",
+    f"{_C}.seq2seq": "It was part of contrib's decoder library. Subclass Decoder or Helper, which are restored.",
     f"{_C}.distributions": "It was a distribution of tf.contrib. Use tfp.distributions, from tensorflow-probability.",
     f"{_C}.bayesflow": "It was a tool for Bayesian inference. Use tensorflow-probability.",
     f"{_C}.opt": "It was an optimizer of tf.contrib. Use one from tf.train or tf.keras.optimizers.",

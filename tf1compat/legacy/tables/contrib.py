@@ -34,7 +34,7 @@ MODULES = {
     **aliases(
         f"{_C}.training.python.training", "bucket_ops device_setter evaluation hparam training", f"{_C}.training"
     ),
-    **aliases(f"{_C}.learn.python", "learn learn.learn_io learn.learn_io.graph_io", f"{_C}.learn"),
+    **aliases(f"{_C}.learn.python", "learn learn.learn_io learn.learn_io.graph_io learn.metric_spec", f"{_C}.learn"),
     f"{_C}.learn.python.learn.estimators.model_fn": (f"{_C}.learn",),
     f"{_DATASETS}.mnist": (f"{OURS}.contrib.mnist:",),
     f"{_DATASETS}.base": (f"{OURS}.contrib.datasets:",),
@@ -99,6 +99,31 @@ NAMES = {
         "LSTMBlockCell LayerNormBasicLSTMCell stack_bidirectional_rnn stack_bidirectional_dynamic_rnn",
     ),
     **ours(f"{_C}.seq2seq", "contrib.sequence_losses", "sequence_loss"),
+    **ours(
+        f"{_C}.seq2seq",
+        "contrib.attention",
+        "AttentionMechanism AttentionWrapper AttentionWrapperState BahdanauAttention LuongAttention",
+    ),
+    **ours(
+        f"{_C}.seq2seq",
+        "contrib.decoding",
+        """Decoder BasicDecoder BasicDecoderOutput dynamic_decode tile_batch Helper TrainingHelper
+        GreedyEmbeddingHelper SampleEmbeddingHelper ScheduledEmbeddingTrainingHelper""",
+    ),
+    **ours(
+        f"{_C}.legacy_seq2seq",
+        "contrib.unrolled_decoding",
+        "rnn_decoder basic_rnn_seq2seq tied_rnn_seq2seq model_with_buckets",
+    ),
+    **ours(
+        f"{_C}.opt",
+        "contrib.optimizers",
+        "AdamWOptimizer LazyAdamOptimizer MomentumWOptimizer NadamOptimizer extend_with_decoupled_weight_decay",
+    ),
+    **ours(f"{_C}.learn", "contrib.estimator", "Estimator MetricSpec ModelFnOps RunConfig"),
+    **ours(f"{_C}.learn.monitors", "contrib.estimator", "ValidationMonitor"),
+    **moved(f"{_C}.learn", "tensorflow.estimator.inputs", "numpy_input_fn pandas_input_fn"),
+    **moved(f"{_C}.metrics.python.ops", "tensorflow", "set_ops=sets"),
     **ours(
         f"{_C}.legacy_seq2seq",
         "contrib.sequence_losses",

@@ -65,5 +65,6 @@ NAMES = {
         """BooleanType=bool DictType=dict FloatType=float IntType=int ListType=list LongType=int StringType=str
         TupleType=tuple UnicodeType=str""",
     ),
+    "six.moves.cPickle": "cPickle",
     **moved("pickle", f"{_PICKLE}:", "load loads dump"),
 }

@@ -47,7 +47,7 @@ class MultiRNNCell(legacy_cells.MultiRNNCell):
         if not vars(self).get("_inspected") and any(cell is first for cell in others):
             self._inspected = True
             if isinstance(first.output_size, numbers.Integral) and inputs.shape[-1] != first.output_size:
-                self._cells = [first, *(_unbuilt_copy(cell) if cell is first else cell for cell in others)]
+                self._cells = [first, *(copy_cell(cell) if cell is first else cell for cell in others)]
             else:
                 say(
                     f"{current_user_line()}: the layers of this MultiRNNCell are one cell, and share their weights",
@@ -57,12 +57,12 @@ class MultiRNNCell(legacy_cells.MultiRNNCell):
         return super().call(inputs, state)
 
 
-def _unbuilt_copy(cell: Any) -> Any:
+def copy_cell(cell: Any) -> Any:
     """Copy a cell and those that it wraps, but not the tensors that they hold, such as a keep probability."""
     duplicate = copy.copy(cell)
     for name, value in vars(cell).items():
         if isinstance(value, legacy_cells.RNNCell):
-            vars(duplicate)[name] = _unbuilt_copy(value)
+            vars(duplicate)[name] = copy_cell(value)
         elif type(value) in (list, dict, set):
             vars(duplicate)[name] = copy.copy(value)
     return duplicate

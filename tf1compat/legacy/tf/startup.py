@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import warnings
 from typing import Any
 
+from tf1compat._locations import is_user_file
 from tf1compat.legacy.settings import settings
 
 
@@ -20,7 +22,7 @@ def set_up(tf: Any) -> None:
     from tf1compat.legacy.tf import autograph, old_members
 
     if not settings.verbose:
-        _silence_deprecations()
+        _silence_deprecations(tf.get_logger())
     autograph.hook_parsing()
     if not settings.eager:
         logger = tf.get_logger()
@@ -32,10 +34,11 @@ def set_up(tf: Any) -> None:
         old_members.restore()
 
 
-def _silence_deprecations() -> None:
+def _silence_deprecations(logger: logging.Logger) -> None:
     from tensorflow.python.util import deprecation, module_wrapper
 
     deprecation._PRINT_DEPRECATION_WARNINGS = False
     module_wrapper._PER_MODULE_WARNING_LIMIT = 0
+    logger.addFilter(lambda record: "is deprecated" not in str(record.msg) or is_user_file(record.pathname))
     warnings.filterwarnings("ignore", r"`(tf\.|layer\.|Model\.)[\w.]+` (is deprecated|will be removed)", UserWarning)
     warnings.filterwarnings("ignore", "The `lr` argument is deprecated", UserWarning)

@@ -1,0 +1,83 @@
+"""The commonly used optimizers of `contrib.opt`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow.compat.v1 as tf
+
+
+class NadamOptimizer(tf.train.AdamOptimizer):
+    """Adam with Nesterov's momentum."""
+
+    def _apply_dense(self, grad: tf.Tensor, var: tf.Variable) -> tf.Operation:
+        settings = *self._get_beta_accumulators(), self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
+        names = "beta1_power", "beta2_power", "lr", "beta1", "beta2", "epsilon"
+        inputs = {name: tf.cast(value, grad.dtype.base_dtype) for name, value in zip(names, settings, strict=True)}
+        variables = {"var": var, "m": self.get_slot(var, "m"), "v": self.get_slot(var, "v")}
+        apply = tf.raw_ops.ApplyAdam
+        if hasattr(var, "handle"):
+            apply, variables = tf.raw_ops.ResourceApplyAdam, {name: each.handle for name, each in variables.items()}
+        return tf.group(apply(**variables, **inputs, grad=grad, use_locking=self._use_locking, use_nesterov=True))
+
+    _resource_apply_dense = _apply_dense
+
+    def _apply_sparse_shared(self, grad: tf.Tensor, var: tf.Variable, indices: tf.Tensor, scatter_add: Any) -> Any:
+        raise NotImplementedError("NadamOptimizer on sparse gradients is not restored. Use tf.train.AdamOptimizer.")
+
+
+class LazyAdamOptimizer(tf.train.AdamOptimizer):
+    """Adam that leaves alone the rows, and their moments, that a sparse gradient does not touch."""
+
+    def _apply_sparse_shared(self, grad: tf.Tensor, var: tf.Variable, indices: tf.Tensor, scatter_add: Any) -> Any:
+        settings = *self._get_beta_accumulators(), self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t
+        power1, power2, rate, beta1, beta2, epsilon = (tf.cast(value, grad.dtype) for value in settings)
+        m, v = self.get_slot(var, "m"), self.get_slot(var, "v")
+        mean = beta1 * tf.gather(m, indices) + (1 - beta1) * grad
+        spread = beta2 * tf.gather(v, indices) + (1 - beta2) * tf.square(grad)
+        change = rate * tf.sqrt(1 - power2) / (1 - power1) * mean / (tf.sqrt(spread) + epsilon)
+        moments = tf.scatter_update(m, indices, mean), tf.scatter_update(v, indices, spread)
+        return tf.group(tf.scatter_sub(var, indices, change), *moments)
+
+
+def extend_with_decoupled_weight_decay(base_optimizer: Any) -> Any:
+    class WithDecay(base_optimizer):
+        """Shrinks each variable by `weight_decay` just before its update; of a sparse one, only the rows updated."""
+
+        def __init__(self, weight_decay: Any, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self._weight_decay = weight_decay
+
+        def minimize(self, *args: Any, decay_var_list: Any = None, **options: Any) -> Any:
+            self._chosen = decay_var_list
+            return super().minimize(*args, **options)
+
+        def apply_gradients(
+            self, grads_and_vars: Any, global_step: Any = None, name: Any = None, decay_var_list: Any = None
+        ) -> Any:
+            chosen = decay_var_list or vars(self).pop("_chosen", None)
+            pairs = [(gradient, variable) for gradient, variable in grads_and_vars if gradient is not None]
+            # Every gradient must be computed before any variable shrinks.
+            with tf.control_dependencies([getattr(gradient, "values", gradient) for gradient, _ in pairs]):
+                decays = [self._decay(*pair) for pair in pairs if not chosen or any(pair[1] is each for each in chosen)]
+            with tf.control_dependencies(decays):
+                return super().apply_gradients(pairs, global_step, name)
+
+        def _decay(self, gradient: Any, variable: tf.Variable) -> tf.Tensor:
+            rate = tf.cast(self._weight_decay, variable.dtype.base_dtype)
+            if isinstance(gradient, tf.IndexedSlices):
+                rows = tf.unique(gradient.indices).y
+                return tf.scatter_sub(variable, rows, rate * tf.gather(variable, rows))
+            return tf.assign_sub(variable, rate * variable)
+
+    return WithDecay
+
+
+class AdamWOptimizer(extend_with_decoupled_weight_decay(tf.train.AdamOptimizer)):  # type: ignore[misc]
+    def __init__(self, weight_decay: Any, *args: Any, name: str = "AdamW", **options: Any) -> None:
+        super().__init__(weight_decay, *args, name=name, **options)
+
+
+class MomentumWOptimizer(extend_with_decoupled_weight_decay(tf.train.MomentumOptimizer)):  # type: ignore[misc]
+    def __init__(self, weight_decay: Any, *args: Any, name: str = "MomentumW", **options: Any) -> None:
+        super().__init__(weight_decay, *args, name=name, **options)
