@@ -1,0 +1,130 @@
+"""Write a script's input pipelines as a plain TensorFlow 2 module, and prove it against the script's queues.
+
+The script runs until it first takes from a queue, and is never changed. Nothing is written unless all of it matches.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from tf1compat._messages import BadInput, Unsupported, counted, say
+from tf1compat.cli._capture import with_pipelines
+from tf1compat.cli._script import add_script_arguments, script_from
+from tf1compat.cli.compare import _chosen as chosen
+from tf1compat.crosscheck import Settings, Verdict
+from tf1compat.legacy import when_imported
+
+if TYPE_CHECKING:
+    from tf1compat.migrate.migration import Translation
+    from tf1compat.pipeline.capture import Captured
+    from tf1compat.pipeline.description import Description
+    from tf1compat.pipeline.survey import Declined
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="the module to write, such as input_data.py")
+    add("--force", action="store_true", help="replace FILE if it exists")
+    add("--pipeline", metavar="N", help="only this pipeline, by name or number from 1")
+    add(
+        "--limit",
+        type=int,
+        default=Settings.limit,
+        metavar="N",
+        help="the most examples to verify (default %(default)d)",
+    )
+    add("--no-verify", action="store_true", help="write the module without running it")
+    add_script_arguments(parser)
+
+
+def record_calls() -> None:
+    """Have the script's calls and variable names noted, once it imports TensorFlow."""
+
+    def start(_: object) -> None:
+        from tf1compat.migrate import recorder
+
+        recorder.start()
+
+    when_imported("tensorflow", start)
+
+
+def main(args: argparse.Namespace) -> int:
+    script, settings, started_in = script_from(args), Settings(limit=args.limit), os.getcwd()
+    if not args.output.endswith(".py") or os.path.basename(args.output) == ".py":
+        raise BadInput(f"cannot write a module to {args.output}", "Give it a name that ends in .py.")
+    folder, name = os.path.split(path := os.path.abspath(args.output))
+    if os.path.isdir(path) or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
+        raise BadInput(f"cannot write {args.output}: it is a folder, or its folder is missing or read-only")
+    _check_free(path, args.force, [script.target])
+
+    def job(captured: Captured) -> int:
+        from tf1compat.migrate import migration, recorder
+
+        recorder.stop()
+        translation = migration.translate(_lifted(chosen(captured.pipelines, args.pipeline)), name, script.target)
+        loaded = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
+        for file in translation.files:
+            _check_free(
+                os.path.join(folder, file), args.force, [source for source in loaded if isinstance(source, str)]
+            )
+        verdicts = {} if args.no_verify else migration.verify(translation, settings)
+        migration.save(translation, folder)
+        notes = [*translation.notes, *filter(None, [captured.stop])]
+        if os.getcwd() != started_in:
+            notes.append(f"Relative paths in the module start from {os.getcwd()}, where the script had moved to.")
+        _report(translation, verdicts, args.output, notes)
+        return 0
+
+    record_calls()
+    with_pipelines(script, job)
+
+
+def _check_free(path: str, force: bool, sources: list[str]) -> None:
+    if not os.path.lexists(path):
+        return
+    if os.path.exists(path) and any(os.path.exists(source) and os.path.samefile(path, source) for source in sources):
+        raise BadInput(f"{path} is part of the script, which migrate never changes", "Choose another name with -o.")
+    if not force:
+        raise BadInput(f"{path} exists already", "Choose another name with -o, or replace it with --force.")
+
+
+def _lifted(pipelines: list[Description | Declined]) -> list[Description]:
+    from tf1compat.pipeline.survey import Declined
+
+    lifted = [pipeline for pipeline in pipelines if not isinstance(pipeline, Declined)]
+    for pipeline in (pipeline for pipeline in pipelines if isinstance(pipeline, Declined)):
+        if not isinstance(pipeline.error, Unsupported):
+            raise pipeline.error
+        others = " or ".join(f"--pipeline {pipelines.index(other) + 1}" for other in lifted)
+        raise Unsupported(
+            *pipeline.error.args, f"Nothing was written.{f' To write another pipeline, use {others}.' * bool(others)}"
+        )
+    return lifted
+
+
+def _report(translation: Translation, verdicts: dict[str, Verdict], output: str, notes: list[str]) -> None:
+    from tf1compat.migrate import usage
+
+    module_file, *data_files = translation.files
+    state = "verified" if verdicts else "NOT verified"
+    beside = [f"Keep {name} beside it: it holds the script's long lists and arrays." for name in data_files]
+    say(
+        f"wrote {output}: {counted(len(translation.assemblies), 'pipeline')}, {state}", *beside, *notes, file=sys.stdout
+    )
+    for function, assembly in translation.assemblies.items():
+        verdict = verdicts.get(function)
+        proof = [verdict.headline, *verdict.details] if verdict is not None else ["not run"]
+        lines = [f"  {line}" for line in usage.replaced_lines(assembly)]
+        say(
+            f"{function}(): {proof[0]}",
+            *proof[1:],
+            *["It replaces these lines:"] * bool(lines),
+            *lines,
+            file=sys.stdout,
+        )
+    function, assembly = next(iter(translation.assemblies.items()))
+    for place, lines in usage.recipes(assembly, module_file, function).items():
+        say(f"{place}:", *lines, file=sys.stdout)

@@ -1,0 +1,216 @@
+"""Brings the function behind a `py_func` into the module, with whatever it refers to."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import functools
+import inspect
+import re
+import sys
+import textwrap
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat._locations import is_user_file
+from tf1compat.migrate import literals
+from tf1compat.migrate.module import Module, identifier
+from tf1compat.migrate.op_rules import Site
+from tf1compat.pipeline import internals, ops
+
+_LONGEST_LITERAL = 4000
+
+
+class _Uncopyable(Exception):
+    pass
+
+
+def write(site: Site) -> str:
+    op, eager = site.op, site.op.type == "EagerPyFunc"
+    registered = internals.python_function(op)
+    # TensorFlow wraps the function to keep AutoGraph out of it, and for `py_function` wraps it again.
+    function = getattr(registered._func if eager else registered, "__wrapped__", None)  # type: ignore[attr-defined]
+    try:
+        name = _Copier(site.decoder.module).source_of(function, "python_function")
+    except _Uncopyable as error:
+        raise ops.declined(
+            op,
+            f"the py_func cannot be copied into the module: {error}",
+            "Make it a plain function that uses only its arguments, constants and installed libraries.",
+        ) from None
+    inputs = ", ".join(site.tensor(index) for index in range(len(op.inputs)))
+    dtypes = [literals.dtype(tensor.dtype) for tensor in op.outputs]
+    types = dtypes[0] if len(dtypes) == 1 else f"[{', '.join(dtypes)}]"
+    return literals.call("tf.py_function" if eager else "tf.numpy_function", name, f"[{inputs}]", types)
+
+
+class _Copier:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+
+    def source_of(self, value: Any, wish: str) -> str:
+        """An expression for `value`."""
+        if isinstance(value, functools.partial):
+            self.module.imports.add("import functools")
+            arguments = [self.source_of(item, wish) for item in (value.func, *value.args)]
+            keywords = {name: self.source_of(item, name) for name, item in value.keywords.items()}
+            return literals.call("functools.partial", *arguments, **keywords)
+        if isinstance(value, FunctionType) and is_user_file(value.__code__.co_filename):
+            return self.copy(value, wish)
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            self.module.imports.add("import numpy as np")
+            if value.size and literals.is_small(value) and value.dtype.kind in "biuf":
+                return f"np.array({literals.array(value)}, {value.dtype.name!r})"
+            return self.module.stored(wish, value)
+        if isinstance(value, np.number | np.bool_):
+            self.module.imports.add("import numpy as np")
+            return f"np.{type(value).__name__}({literals.array(value)})"
+        if isinstance(value, tf.DType):
+            return literals.dtype(value)
+        if callable(value) and (home := _library_of(value)):
+            self.module.imports.add("import numpy as np" if home == "numpy" else f"import {home}")
+            return f"{'np' if home == 'numpy' else home}.{value.__name__}"
+        return self.data(value, wish)
+
+    def data(self, value: Any, wish: str) -> str:
+        if isinstance(value, re.Pattern):
+            self.module.imports.add("import re")
+            return f"re.compile({value.pattern!r}, {value.flags})"
+        text = repr(value)
+        try:
+            faithful = ast.literal_eval(text) == value
+        except (ValueError, SyntaxError):
+            faithful = False
+        if not faithful:
+            raise _Uncopyable(f"it uses {wish}, a {type(value).__name__}, which has no source form")
+        if len(text) <= _LONGEST_LITERAL:
+            return text
+        self.module.imports.add("import ast")
+        return f"ast.literal_eval({self.module.stored(wish, np.array(text.encode()))}.item().decode())"
+
+    def copy(self, function: FunctionType, wish: str) -> str:
+        copies = vars(self.module).setdefault("copies", {})
+        if function in copies:
+            return copies[function]
+        node, text = _definition(function)
+        name = wish if isinstance(node, ast.Lambda) else function.__name__
+        name = copies[function] = identifier(name, self.module.names)
+        self.module.names[name] = ""
+        if any(isinstance(part, ast.Global | ast.Nonlocal) for part in ast.walk(node)):
+            raise _Uncopyable(f"{function.__name__} changes a variable outside itself")
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+        values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        plain = all(isinstance(default, ast.Constant) for default in defaults)
+        for default, value in zip(defaults, values, strict=True):
+            written = ast.parse(self.source_of(value, "default"), mode="eval").body
+            for options in (node.args.defaults, node.args.kw_defaults):
+                options[:] = [written if option is default else option for option in options]  # type: ignore[misc]
+        for free in [*cells, *_global_names(function.__code__)]:
+            if free in cells:
+                self.provide(free, cells[free].cell_contents)
+            elif free in function.__globals__:
+                self.provide(free, function.__globals__[free])
+            elif not hasattr(builtins, free):
+                raise _Uncopyable(f"it uses {free}, which Python 3 does not define")
+        if isinstance(node, ast.Lambda):
+            text = f"def {name}({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}"
+        elif name != node.name or not plain or not text:
+            node.name = name
+            text = ast.unparse(node)
+        self.module.define(name, re.sub(r"\.tostring\(\)", ".tobytes()", text))
+        return name
+
+    def provide(self, name: str, value: Any) -> None:
+        """Make `name` mean `value` in the module."""
+        if isinstance(value, ModuleType):
+            source = _import_of(name, value)
+            if self.module.names.setdefault(name, source) != source:
+                raise _Uncopyable(f"the name {name} would mean two things")
+            self.module.imports.add(source)
+            return
+        if callable(value) and (home := _library_of(value)):
+            alias = "" if value.__name__ == name else f" as {name}"
+            self.module.imports.add(f"from {home} import {value.__name__}{alias}")
+            return
+        source = self.source_of(value, name)
+        if source != name and self.module.names.get(name, source) != source:
+            raise _Uncopyable(f"the name {name} would mean two things")
+        if isinstance(value, FunctionType) and source != name:
+            self.module.define(name, f"{name} = {source}")
+        elif source != name:
+            self.module.constant(name, source, exact=True)
+
+
+def _import_of(name: str, module: ModuleType) -> str:
+    real = module.__name__
+    file = vars(module).get("__file__")
+    if file and is_user_file(file):
+        raise _Uncopyable(f"it uses the script's own module {real}; import the functions from it by name")
+    if real.partition(".")[0] == "tensorflow" and name == "tf":
+        return "import tensorflow as tf"
+    package, _, last = real.rpartition(".")
+    if package and name == last:
+        return f"from {package} import {last}"
+    return f"import {real}" if name == real else f"import {real} as {name}"
+
+
+def _library_of(value: Any) -> str | None:
+    """The installed module from which a function or class can be imported."""
+    home = getattr(value, "__module__", None) or ("numpy" if isinstance(value, np.ufunc) else "")
+    name = getattr(value, "__name__", "")
+    parts = home.split(".")
+    for candidate in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
+        module = sys.modules.get(candidate)
+        if (
+            module
+            and getattr(module, name, None) is value
+            and not is_user_file(vars(module).get("__file__") or "<frozen>")
+        ):
+            return None if parts[0] == "tf1compat" else candidate
+    return None
+
+
+def _global_names(code: CodeType) -> list[str]:
+    import dis
+
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _global_names(constant)]
+    # The legacy layer adds calls to helpers of its own, which are not in the source.
+    return [name for name in dict.fromkeys(own + inner) if "tf1compat" not in name and name.isidentifier()]
+
+
+def _definition(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str]:
+    """A function's syntax tree, and its text with the comments."""
+    code = function.__code__
+    try:
+        lines = inspect.findsource(code)[0]
+        if code.co_name == "<lambda>":
+            return _lambda(ast.parse("".join(lines)), code), ""
+        text = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+        nested = text[0].isspace()
+        tree = ast.parse(f"if True:\n{text}" if nested else text).body[0]
+    except OSError:
+        raise _Uncopyable(f"the source of {function.__name__} is not in a file") from None
+    except SyntaxError:
+        raise _Uncopyable(f"{function.__name__} is written in Python 2") from None
+    node = tree.body[0] if nested else tree  # type: ignore[attr-defined]
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        raise _Uncopyable(f"{function.__name__} is decorated")
+    # Dedenting would change a string that spans lines.
+    spans = any(isinstance(n, ast.Constant | ast.JoinedStr) and n.lineno != n.end_lineno for n in ast.walk(node))
+    return node, "" if nested and spans else textwrap.dedent(text).rstrip()
+
+
+def _lambda(tree: ast.AST, code: CodeType) -> ast.Lambda:
+    found = [n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
+    found = [n for n in found if tuple(a.arg for a in n.args.args) == code.co_varnames[: code.co_argcount]]
+    if len(found) > 1 and hasattr(code, "co_positions"):
+        columns = [start for line, _, start, end in code.co_positions() if line == code.co_firstlineno and end]
+        found = [n for n in found if columns and n.body.col_offset == min(columns)] or found
+    if len(found) != 1:
+        raise _Uncopyable("its line holds several lambdas; give it a line of its own")
+    return found[0]

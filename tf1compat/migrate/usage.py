@@ -1,0 +1,68 @@
+"""What to do with a written module: which lines it replaces, and three ways to call it."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+import os
+from collections import defaultdict
+
+from tf1compat._locations import Location
+from tf1compat.migrate.assembly import Assembly
+from tf1compat.migrate.module import identifier
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.description import Description
+from tf1compat.pipeline.stages import Map, Producer, Read
+
+
+def replaced_lines(assembly: Assembly) -> list[str]:
+    """For each of the user's files, the lines that built the pipeline, such as `train.py: 12-15, 20`."""
+    lines = defaultdict(set)
+    for op in _members(assembly.description):
+        if where := ops.location(assembly.context.twin(op)):
+            lines[where.file].add(where.line)
+    return [f"{str(Location(file, 0)).removesuffix(':0')}: {_ranges(numbers)}" for file, numbers in lines.items()]
+
+
+def _members(description: Description) -> list[ops.Op]:
+    members = [*description.queues, *description.pulls]
+    members += [stage.op.inputs[0].op for stage in description.stages(Read)]
+    members += [stage.enqueue for stage in description.stages(Producer)]
+    members += [op for stage in description.stages(Map) for branch in stage.branches for op in branch.ops]
+    return ops.in_order(members)
+
+
+def _ranges(numbers: set[int]) -> str:
+    runs = [[n for _, n in run] for _, run in itertools.groupby(enumerate(sorted(numbers)), lambda p: p[1] - p[0])]
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def recipes(assembly: Assembly, module_file: str, function: str) -> dict[str, list[str]]:
+    """The lines to paste, by where they go."""
+    stem, description, flow = os.path.splitext(module_file)[0], assembly.description, assembly.flow
+    if stem.isidentifier() and not keyword.iskeyword(stem):
+        start = f"from {stem} import {function}"
+    else:
+        start = f"{function} = __import__({stem!r}).{function}"
+    keys = list(description.structure) if isinstance(description.structure, dict) else None
+    names = [identifier(name, {"model"}) for name in flow.names]
+    targets = "batch" if keys else ", ".join(names)
+    parts = [f"batch[{key!r}]" for key in keys] if keys else names
+    inputs, labels = (parts[0], parts[1:]) if len(parts) < 3 else (f"({', '.join(parts[:-1])})", parts[-1:])
+    pairs = "" if not keys and len(parts) < 3 else f".map(lambda {targets}: ({inputs}, {(labels or ['None'])[0]}))"
+    steps = ", steps_per_epoch=100" if description.root.endless else ""
+    one_shot = [f"{targets} = tf.compat.v1.data.make_one_shot_iterator({function}()).get_next()"]
+    # The script initialises its tables already, and the iterator can start with them.
+    with_tables = [
+        f"iterator = tf.compat.v1.data.make_initializable_iterator({function}())",
+        "tf.compat.v1.add_to_collection(tf.compat.v1.GraphKeys.TABLE_INITIALIZERS, iterator.initializer)",
+        f"{targets} = iterator.get_next()",
+    ]
+    return {
+        "in the old Session code, in place of those lines (the Coordinator and the runners can then go)": [
+            start,
+            *(with_tables if assembly.context.tables else one_shot),
+        ],
+        "in an eager loop": [start, f"for {targets} in {function}():", "    ..."],
+        "with Keras": [start, f"model.fit({function}(){pairs}{steps})"],
+    }
