@@ -1,5 +1,6 @@
 import ast
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -47,34 +48,48 @@ def test_twins_are_plain_tensorflow_2_and_the_rest_is_python_3_7(path):
         ast.parse(path.read_text(), feature_version=(3, 7))
 
 
-@pytest.mark.parametrize(
-    ("folder", "written", "count"),
-    [
-        ("cifar", "cifar_data/cifar.tfrecords", 200),
-        ("image_folders", "pictures.tfrecords", 12),
-        ("mnist_records", "mnist.tfrecords", 50),
-        ("numpy_arrays", "arrays.tfrecords", 96),
-    ],
-)
-def test_old_script_and_twin_write_and_print_the_same(cli, samples, tmp_path, folder, written, count):
-    printed = output_of(cli("run", samples / folder / "old.py"))
-    old_records = list(records.read(tmp_path / written))
-    (tmp_path / written).unlink()
-    assert output_of(cli("run", "--eager", samples / folder / "twin.py")) == printed
-    assert len(old_records) == count
-    np.testing.assert_equal(list(records.read(tmp_path / written)), old_records)
+@pytest.fixture
+def run_both(cli, samples, tmp_path):
+    """Check that a folder's old script and its twin write the same records and print the same, and return that."""
+
+    def run(folder, written, count):
+        twin_folder = tmp_path / "twin"
+        twin_folder.mkdir()
+        printed = output_of(cli("run", samples / folder / "old.py"))
+        assert output_of(cli("run", "--eager", samples / folder / "twin.py", cwd=twin_folder)) == printed
+        old_records = list(records.read(tmp_path / written))
+        assert len(old_records) == count
+        np.testing.assert_equal(list(records.read(twin_folder / written)), old_records)
+        return printed
+
+    return run
 
 
-def test_pictures_come_back_with_their_own_labels(cli, samples, tmp_path):
-    output_of(cli("run", samples / "image_folders/old.py"))
+def test_cifar_records_hold_the_pictures_of_the_binaries(run_both, tmp_path):
+    run_both("cifar", "cifar_data/cifar.tfrecords", 200)
+    records.convert("cifar", tmp_path / "cifar_data", tmp_path / "converted")
+    for old, new in zip(
+        *map(records.read, (tmp_path / "cifar_data/cifar.tfrecords", tmp_path / "converted")), strict=True
+    ):
+        assert (old["image"], old["label"]) == ([new["image"].tobytes()], new["label"])
+
+
+def test_pictures_come_back_with_their_own_labels(run_both, tmp_path):
+    run_both("image_folders", "pictures.tfrecords", 12)
     for index, name in enumerate(["disc", "square"] * 6):
         original = Image.open(tmp_path / f"image_data/{name}/{index // 2}.jpg").resize((64, 64))
-        assert Image.open(tmp_path / f"pictures_read_back/{index:02d}_{name}.png").tobytes() == original.tobytes()
+        for folder in tmp_path, tmp_path / "twin":
+            assert Image.open(folder / f"pictures_read_back/{index:02d}_{name}.png").tobytes() == original.tobytes()
 
 
-def test_reading_starts_over_at_the_end(cli, samples):
-    reads = dict(line.split(": ") for line in output_of(cli("run", samples / "mnist_records/old.py"))[1:])
+def test_reading_starts_over_at_the_end(run_both):
+    reads = dict(line.split(": ") for line in run_both("mnist_records", "mnist.tfrecords", 50)[1:])
     assert [reads[f"read {index}"] for index in (50, 51, 52)] == [reads[f"read {index}"] for index in (0, 1, 2)]
+
+
+def test_arrays_read_the_same_in_all_three_styles(run_both, cli, samples):
+    printed = run_both("numpy_arrays", "arrays.tfrecords", 96)
+    assert output_of(cli("run", "--eager", samples / "numpy_arrays/early_tf2.py")) == printed
 
 
 @pytest.mark.parametrize("script", ["old.py", "preloaded.py", "feed_dict.py", "var_len.py"])
@@ -90,16 +105,12 @@ def test_the_keras_twin_learns(cli, samples):
     assert float(printed[-1].removeprefix("test accuracy: ")) > 0.9
 
 
-def test_training_on_idx_files_without_validation_writes_every_image(cli, samples, tmp_path):
-    output_of(cli("run", samples / "mnist_records/old.py"))
+def test_training_on_idx_files_without_validation_writes_every_image(cli, samples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(samples / "mnist_records/make_data.py")["write_idx_files"]()
     printed = output_of(cli("run", samples / "mnist_training/old.py", "--idx_dir=mnist_idx", "--validation_size=0"))
     assert printed[0] == "wrote 50 records to mnist_splits/train.tfrecords"
     assert sorted(path.name for path in (tmp_path / "mnist_splits").iterdir()) == ["test.tfrecords", "train.tfrecords"]
-
-
-def test_the_early_eager_script_reads_what_the_old_one_does(cli, samples):
-    eager = output_of(cli("run", "--eager", samples / "numpy_arrays/early_tf2.py"))
-    assert eager == output_of(cli("run", samples / "numpy_arrays/old.py"))
 
 
 @pytest.mark.parametrize(("script", "function"), [row for row in TABLE if row[1]])

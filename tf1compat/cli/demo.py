@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from tf1compat.demo import tour
 
-    print("Three commands, on made-up data in a temporary folder. Two start TensorFlow, which takes a few seconds.")
+    print("Three commands, on made-up data in a temporary folder. Starting TensorFlow takes a little while.")
     tour.give_tour(lambda text: print(text, flush=True))
     print(_NEXT.format(script=tour.SCRIPT))
     return 0

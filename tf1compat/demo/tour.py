@@ -9,7 +9,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,28 +19,37 @@ import numpy as np
 from tf1compat._messages import Error
 
 SCRIPT = Path(__file__).with_name("train.py")
+_CONVERT, _TRAIN, _COMPARE = "convert numpy strokes.npz -o train.tfrecords", "run train.py", "compare train.py"
 _PICTURES, _SIDE = 1500, 12
 _SECONDS_PER_COMMAND = 300
 
 
 def give_tour(show: Callable[[str], None]) -> None:
-    """Show each command and its output, a line at a time. Raises Error unless all three did their job."""
-    with tempfile.TemporaryDirectory(prefix="tf1compat-demo-") as folder:
+    """Show each command and its output. Raises Error unless all three did their job."""
+
+    def announce(title: str, command: str) -> None:
+        show(f"\n{title}\n   $ tf1compat {command}")
+
+    def quote(output: str) -> None:
+        show(textwrap.indent(output.rstrip(), "   "))
+
+    with tempfile.TemporaryDirectory(prefix="tf1compat-demo-") as folder, ThreadPoolExecutor(1) as background:
         images, labels = strokes()
         np.savez(os.path.join(folder, "strokes.npz"), image=images, label=labels)
         shutil.copy(SCRIPT, folder)
 
-        def step(title: str, command: str, lines: int | None = None) -> str:
-            show(f"\n{title}\n   $ tf1compat {command}")
-            output = _run(command, folder)
-            show("\n".join(f"   {line}" for line in output.splitlines()[:lines]))
-            return output
+        announce(f"1. Write {len(labels):,} small pictures as TFRecords", _CONVERT)
+        quote(_run(_CONVERT, folder))
 
-        step(f"1. Write {len(labels):,} small pictures as TFRecords", "convert numpy strokes.npz -o train.tfrecords")
-        log = step("2. Train a TensorFlow 1 script that reads them through queue runners, unchanged", "run train.py")
-        show(f"   {loss_verdict(log)}")
+        # Most of the wait is TensorFlow starting, so let both commands do that at once.
+        comparison = background.submit(_run, _COMPARE, folder)
+        announce("2. Train a TensorFlow 1 script that reads them through queue runners, unchanged", _TRAIN)
+        quote(log := _run(_TRAIN, folder))
+        quote(loss_verdict(log))
+
+        announce("3. Check that tf.data gives the same examples as the script's queues", _COMPARE)
         # The first line is the verdict; the evidence below it is more than a first look needs.
-        step("3. Check that tf.data gives the same examples as the script's queues", "compare train.py", lines=1)
+        quote(comparison.result().partition("\n")[0])
 
 
 def strokes() -> tuple[np.ndarray, np.ndarray]:
