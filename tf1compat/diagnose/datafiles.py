@@ -110,7 +110,7 @@ def records(name: str, layout: Format) -> Iterator[Record]:
     else:
         with streams.open_input(name) as file:
             for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
-                if number > layout.skip_header_lines:
+                if number > layout.skip_header_lines and line != b"\r":
                     data = line.removesuffix(b"\n").removesuffix(b"\r")
                     yield Record(name, number, b"%b:%d" % (path, number), data, kind)
 

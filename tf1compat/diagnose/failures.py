@@ -5,19 +5,20 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
+from collections.abc import Iterable
 
 import tensorflow as tf
 
 from tf1compat._messages import Error
 from tf1compat.diagnose import counts, rules
+from tf1compat.diagnose.errors import failing_op, words_of
 from tf1compat.diagnose.finding import Finding, OutOfTime, fault, first_fault
 from tf1compat.diagnose.observer import Failure, observer
 from tf1compat.diagnose.rules import paths
 from tf1compat.diagnose.scene import TAKES, Scene, behind, where
-from tf1compat.diagnose.tracing import Culprit, failing_op, find_culprit
+from tf1compat.diagnose.tracing import Culprit, find_culprit
 from tf1compat.pipeline import ops, stages
 from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.state import plain_message
 
 #: The time for one pass over the data. A search makes at most two.
 SECONDS = 8.0
@@ -26,63 +27,54 @@ SECONDS = 8.0
 def real_error(failure: Failure) -> Finding:
     """What is said when no rule knows better."""
     error, op = failure.error, failing_op(failure.error, failure.graph) or failure.roots[0]
-    words = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error)
-    if isinstance(error, tf.errors.OpError) and ops.kind(op) in ops.PYTHON:
-        words = _python_error(error.message)
-    return fault(f"{where(op)}: a queue runner failed in {op.type}", f"{type(error).__name__}: {words}")
-
-
-def _python_error(message: str) -> str:
-    return next((line for line in message.splitlines() if line.strip()), "")
+    return fault(f"{where(op)}: a queue runner failed in {op.type}", f"{type(error).__name__}: {words_of(error, op)}")
 
 
 def explain(failure: Failure) -> Finding | None:
-    """For a runner there is always an answer. The script's own errors get one only where a rule fires."""
+    """For a runner there is always an answer. The script's own errors get one only where the data is at fault."""
     if found := first_fault(rules.STARTUP, failure):
         return found
-    scene = Scene(failure.graph, SECONDS, failure.open_files)
     op = failing_op(failure.error, failure.graph)
-    if not failure.in_runner and (op is None or not behind([op], TAKES)):
-        return None
+    suspects = [op] if op else behind(failure.roots, ops.ENQUEUES) + _decoding(failure.roots)
     unfinished = ""
     try:
-        found = _in_data(scene, failure, op)
+        found = _in_data(Scene(failure.graph, SECONDS, failure.open_files), failure, suspects)
     except OutOfTime:
-        found, unfinished = None, "The record at fault is not among those that there was time to try again."
+        unfinished = "The record at fault is not among those that there was time to try again."
     return found or (real_error(failure).adding(unfinished) if failure.in_runner else None)
 
 
-def _in_data(scene: Scene, failure: Failure, op: Op | None) -> Finding | None:
-    roots = [op] if op else list(failure.roots)
-    takes = behind(roots, TAKES)
-    for queue in [*scene.queues(takes), *(ops.queue_of(enqueue) for enqueue in behind(failure.roots, ops.ENQUEUES))]:
+def _decoding(roots: Iterable[Op]) -> list[Op]:
+    return behind(roots, {"ReaderRead", "ReaderReadUpTo", "ParseExample", "ParseSequenceExample", "DecodeCSV"})
+
+
+def _in_data(scene: Scene, failure: Failure, suspects: list[Op]) -> Finding | None:
+    takes = behind(suspects, TAKES)
+    for queue in [*scene.queues(takes), *map(ops.queue_of, behind(failure.roots, ops.ENQUEUES))]:
         if found := paths.empty_producer(scene, queue):
             return found
-    if op is None or ops.kind(op) in ops.READS:
-        for source in scene.inputs(takes):
-            if isinstance(failure.error, tf.errors.DataLossError):
-                source = dataclasses.replace(source, files=tuple(filter(os.path.isfile, source.files)))
-            if found := first_fault(rules.UNREADABLE, source):
-                return found
-    for root in roots if op is None else [] if ops.kind(op) in ops.PULLS else [op]:
-        # The ops that make up one enqueue are tried together, since a wrong shape shows only at its end.
-        for target in (behind([root], ops.ENQUEUES) if op is None else None) or [root]:
-            try:
-                culprit = find_culprit(scene, target)
-            except OutOfTime:
-                raise
-            except Error:
-                continue
-            if culprit:
-                return explain_culprit(culprit)
+    for source in scene.inputs(op for op in suspects if ops.kind(op) in ops.READS):
+        if isinstance(failure.error, tf.errors.DataLossError):
+            source = dataclasses.replace(source, files=tuple(filter(os.path.isfile, source.files)))
+        if found := first_fault(rules.UNREADABLE, source):
+            return found
+    for op in (op for op in suspects if ops.kind(op) not in ops.PULLS):
+        try:
+            culprit = find_culprit(scene, op) if failure.in_runner or takes else None
+        except OutOfTime:
+            raise
+        except Error:
+            continue
+        if culprit:
+            return explain_culprit(culprit)
     return None
 
 
 def explain_culprit(culprit: Culprit) -> Finding:
     op = culprit.op
-    words = _python_error(culprit.message) if ops.kind(op) in ops.PYTHON else culprit.message
+    subject = "the batch that starts with " * (len(culprit.batch) > 1) + str(culprit.origin or "its constant input")
     what = "the py_func" if ops.kind(op) in ops.PYTHON else op.type
-    unknown = fault(f"{where(op)}: {what} fails on {culprit.origin or 'its constant input'}", words)
+    unknown = fault(f"{where(op)}: {what} fails on {subject}", culprit.message)
     return first_fault(rules.DECODING, culprit) or unknown
 
 

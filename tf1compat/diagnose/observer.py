@@ -175,7 +175,7 @@ class Observer:
         self.waiting[thread] = step
         try:
             return call(*args, **kwargs)
-        except tf.errors.OpError as error:
+        except (tf.errors.OpError, UnicodeDecodeError) as error:
             # By the time that the error is reported, a `finally` block will have asked for a stop.
             error._tf1compat_seen = step, any(coordinator.should_stop() for coordinator in log.coordinators)
             raise

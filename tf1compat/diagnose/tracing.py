@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,13 +14,12 @@ import tensorflow as tf
 from tf1compat._messages import Unsupported
 from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.datafiles import Deadline, Record
+from tf1compat.diagnose.errors import RUNTIME_ERRORS, failing_op, words_of
 from tf1compat.diagnose.scene import BATCHES, TAKES, Scene, batch_size
 from tf1compat.pipeline import fragments, ops
 from tf1compat.pipeline.enqueues import parse_enqueue
 from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.state import initialise_tables, plain_message, private_session, with_table_initializers
-
-_NODE = re.compile(r"\{\{node ([^}\s]+)\}\}|Node: '([^']+)'")
+from tf1compat.pipeline.state import initialise_tables, private_session, with_table_initializers
 
 
 class Row(NamedTuple):
@@ -52,16 +50,8 @@ class Culprit(Exception):
     misfit: tuple[tf.Tensor, tuple[int, ...]] | None = None
     #: The same for an element that passed, if one did.
     sound_value_of: Callable[[tf.Tensor], np.ndarray] | None = None
-
-
-def failing_op(error: BaseException, graph: tf.Graph) -> Op | None:
-    for match in _NODE.finditer(getattr(error, "message", "")):
-        try:
-            return graph.get_operation_by_name(match[1] or match[2])
-        except (KeyError, ValueError):
-            continue
-    op = getattr(error, "op", None)
-    return op if isinstance(op, tf.Operation) and op.graph is graph else None
+    #: Several, where the elements of a batch fail together and none fails alone.
+    batch: tuple[Record | Row | None, ...] = ()
 
 
 class _Copy:
@@ -78,6 +68,7 @@ class _Copy:
             raise Unsupported("the decoder depends on the number of the epoch")
         if not self.takes and any(ops.kind(op) in ops.PYTHON for op in body):
             raise Unsupported("the elements are made in Python")
+        self._body = body
         body = with_table_initializers(body)
         scene.state.freeze(body)
         with tf.Graph().as_default() as graph:
@@ -93,6 +84,14 @@ class _Copy:
             feeds = {holder: given[name] for name, holder in self._holders.items()}
             found.update(zip(names, self._session.run([*names, *(op.name for op in effects)], feeds), strict=False))
         return [_array(found[tensor.name]) for tensor in tensors]
+
+    def first_to_fail(self, given: dict[str, Any]) -> Op:
+        for op in ops.in_order(op for op in self._body if op.inputs):
+            try:
+                self.run(given, [], [op])
+            except RUNTIME_ERRORS:
+                return op
+        raise Unsupported("the failure does not repeat")
 
 
 def _array(value: Any) -> np.ndarray:
@@ -173,17 +172,15 @@ class Tracer:
             def value_of(tensor: tf.Tensor) -> np.ndarray:
                 try:
                     return copy.run(given, [tensor])[0]
-                except (tf.errors.OpError, KeyError, ValueError):
+                except (*RUNTIME_ERRORS, KeyError, ValueError):
                     raise Unsupported(f"{tensor.name} has no value for this element") from None
 
             try:
                 return origins, copy.run(given, tensors, effects), value_of
-            except tf.errors.OpError as error:
-                op = failing_op(error, self._scene.graph)
-                if op is None:
-                    raise Unsupported("the failure is in no op of the script's") from None
-                message = error.message if ops.kind(op) in ops.PYTHON else plain_message(error)
-                raise Culprit(origins[0], op, message, value_of, _misfit(op, value_of)) from None
+            except RUNTIME_ERRORS as error:
+                op = failing_op(error, self._scene.graph) or copy.first_to_fail(given)
+                misfit = _misfit(op, value_of)
+                raise Culprit(origins[0], op, words_of(error, op), value_of, misfit, batch=tuple(origins)) from None
 
         sound = None
         streams = [self._groups(take, used[take]) for take in copy.takes]

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import tensorflow as tf
 
+from tf1compat.diagnose.errors import RUNTIME_ERRORS, failing_op
 from tf1compat.diagnose.finding import Finding, first_fault
 from tf1compat.diagnose.observer import Failure, observer
 from tf1compat.pipeline import ops
@@ -39,7 +40,7 @@ class Watcher:
         self.runner_failed = False
         self._lock = threading.Lock()
         self._said: set[str] = set()
-        self._failed_roots: set[object] = set()
+        self._failed_roots: set[tuple[int, str, type]] = set()
         self._pending: dict[Failure, threading.Event] = {}
         self._script_ended = threading.Event()
 
@@ -105,21 +106,22 @@ class Watcher:
         return self.runner_failed and isinstance(error, tf.errors.OpError)
 
     def _explain(self, error: Exception) -> Finding | None:
-        from tf1compat.diagnose import failures, hangs, rules, tracing
+        from tf1compat.diagnose import failures, hangs, rules
 
-        if not isinstance(error, tf.errors.OpError):
+        if not isinstance(error, RUNTIME_ERRORS):
             return first_fault(rules.BUILDING, error)
         step, _ = observer.circumstances(error)
-        graph = step.session.graph if step else getattr(error.op, "graph", None)
-        if graph is None or any(key[0] == id(graph) for key in self._failed_roots):  # type: ignore[index]
+        if not step or any(graph == id(step.session.graph) for graph, _, _ in self._failed_roots):
             return None
-        if step and isinstance(error, tf.errors.DeadlineExceededError):
+        graph = step.session.graph
+        if isinstance(error, tf.errors.DeadlineExceededError):
             stall = hangs.Hangs(step).stall()
-            return stall and stall.finding
-        op = tracing.failing_op(error, graph)
+            return stall.finding if stall else None
+        op = failing_op(error, graph)
         if op and isinstance(error, tf.errors.OutOfRangeError) and ops.kind(op) in ops.DEQUEUES | ops.READS:
             return failures.explain_end(error, op)
-        return op and failures.explain(Failure(graph, (op,), error, in_runner=False))
+        roots = (op,) if op else (*(tensor.op for tensor in step.fetched), *step.targets)
+        return failures.explain(Failure(graph, roots, error, in_runner=False))
 
     def forget(self) -> None:
         """In a notebook the same mistake can be made twice, and is explained each time."""

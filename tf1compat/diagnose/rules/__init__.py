@@ -54,6 +54,7 @@ DECODING = (
     text.not_a_number,
     pictures.undecodable,
     pictures.unexpected_picture,
+    raw.unequal_in_batch,
     raw.not_whole_values,
     raw.wrong_size,
     shapes.wrong_shape,

@@ -9,7 +9,7 @@ import glob
 import itertools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tf1compat._messages import counted
 from tf1compat.diagnose.datafiles import Deadline, Input, is_remote
@@ -33,7 +33,7 @@ def missing_files(source: Input) -> Iterator[Finding]:
     bad = [name for name in names if not is_remote(name) and not _is_readable(name)]
     if bad:
         others = f"{len(bad):,} of the {len(names):,} files listed cannot be read." if len(names) > 1 else ""
-        yield unreadable(source.where, bad[0]).adding(others)
+        yield unreadable(source.where, bad[0], names).adding(others)
 
 
 def missing_at_read_file(culprit: Culprit) -> Iterator[Finding]:
@@ -47,7 +47,7 @@ def _is_readable(name: str) -> bool:
     return os.path.exists(name) and not os.path.isdir(name) and os.access(name, os.R_OK)
 
 
-def unreadable(place: str, name: str) -> Finding:
+def unreadable(place: str, name: str, beside: Collection[str] = ()) -> Finding:
     if os.path.isdir(name):
         return fault(
             f"{place}: {name} is a folder, and a reader takes files",
@@ -55,7 +55,7 @@ def unreadable(place: str, name: str) -> Finding:
         )
     if os.path.exists(name):
         return fault(f"{place}: there is no permission to read {name}", "Change its mode or its owner.")
-    causes = list(itertools.islice(_misspellings(name), 1)) or _near_misses(name)
+    causes = list(itertools.islice(_misspellings(name), 1)) or _near_misses(name, beside)
     return fault(f"{place}: the data file {shown(name, 300)} does not exist", *causes)
 
 
@@ -98,8 +98,8 @@ def _exists(name: str) -> str:
     return f" {name} exists." if os.path.exists(name) else ""
 
 
-def _near_misses(name: str) -> list[str]:
-    """What there is in place of a name or pattern."""
+def _near_misses(name: str, beside: Collection[str] = ()) -> list[str]:
+    """What there is in place of a name or pattern, other than the files that are listed `beside` it."""
     lines = [] if os.path.isabs(name) else [f"It was looked for from {os.getcwd()}."]
     script_folder = os.path.dirname(getattr(sys.modules.get("__main__"), "__file__", None) or "")
     if script_folder and not os.path.isabs(name) and glob.glob(os.path.join(glob.escape(script_folder), name)):
@@ -128,7 +128,8 @@ def _near_misses(name: str) -> list[str]:
     same = [entry for entry in entries if fnmatch.fnmatchcase(entry.lower(), missing.lower())]
     if same and not below:
         return [*lines, f"Upper and lower case differ: did you mean {tried(same[0])}?"]
-    close = same + difflib.get_close_matches(missing, entries, 3, 0.7)
+    taken = set(beside)
+    close = same + difflib.get_close_matches(missing, [e for e in entries if tried(e) not in taken], 3, 0.7)
     if best := next((entry for entry in close if not below or glob.glob(tried(entry))), None):
         return [*lines, f"Did you mean {tried(best)}?"]
     if elsewhere := _found_below(rest):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Iterator
 
 import numpy as np
@@ -34,6 +35,19 @@ def _encoded(data: bytes) -> str | None:
         decoder = f"decode_{name.lower()}" if name in ("JPEG", "PNG") else "decode_image"
         return f"They are {described(data)}, not raw pixels. Use tf.image.{decoder} in place of tf.decode_raw."
     return None
+
+
+def unequal_in_batch(culprit: Culprit) -> Iterator[Finding]:
+    if culprit.op.type == "DecodeRaw" and len(culprit.batch) > 1:
+        sizes = [len(data) for data in culprit.value_of(culprit.op.inputs[0]).ravel()]
+        usual, key = statistics.mode(sizes), key_behind(culprit.op.inputs[0])
+        for origin, size in zip(culprit.batch, sizes, strict=False):
+            if size != usual:
+                yield fault(
+                    f"{where(culprit.op)}: {origin} has {size} bytes{f' in {key!r}' if key else ''}, "
+                    f"where decode_raw needs {usual}, as in the rest of its batch",
+                    "It is of another size, or has other channels. Resize and convert each picture before writing it.",
+                )
 
 
 def not_whole_values(culprit: Culprit) -> Iterator[Finding]:

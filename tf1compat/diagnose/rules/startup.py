@@ -7,19 +7,22 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
+from tf1compat.diagnose.errors import failing_op
 from tf1compat.diagnose.finding import Finding, fault
 from tf1compat.diagnose.observer import Failure
 from tf1compat.diagnose.scene import behind, where
-from tf1compat.diagnose.tracing import failing_op
 from tf1compat.pipeline import ops, producers
 
-_NO_VALUE = re.compile(r"uninitialized value (\S+)|Could not find variable (\S+?)\. |Resource localhost/(\S+)/\w+ does")
+_NO_VALUE = re.compile(r"uninitialized value (\S+)|Could not find variable (\S+?)\. |[Rr]esource:? localhost/([^\s)]+)")
 
 
 def uninitialised_variable(failure: Failure) -> Iterator[Finding]:
     match = _NO_VALUE.search(str(failure.error))
-    name = match and next(filter(None, match.groups()))
-    variable = next((op for op in behind(_all(failure), ops.VARIABLES) if op.name == name), None)
+    # A resource's name may be followed by that of its C++ type.
+    name = next(filter(None, match.groups())) if match else ""
+    variable = next(
+        (op for op in behind(_all(failure), ops.VARIABLES) if op.name in (name, name.rpartition("/")[0])), None
+    )
     if not variable:
         return
     is_local = any(local.op is variable for local in failure.graph.get_collection("local_variables"))

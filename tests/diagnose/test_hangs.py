@@ -1,0 +1,84 @@
+"""The watchdog, with its clock ten times as fast."""
+
+import pytest
+
+from tests.diagnose.scripts import messages, prepare
+from tests.diagnose.tools import assert_says
+
+HANGS = {
+    "never": ("tf.Session().run(inputs())", ["train.py:16", "start_queue_runners was never called"]),
+    "early": ("sess = start()[0]; sess.run(inputs())", ["too early"]),
+    "late": (
+        "sess = tf.Session(); sess.run(inputs())\ntf.train.start_queue_runners(sess)",
+        ["too late", "train.py:17"],
+    ),
+    "other session": ("batch = inputs(); first = start(); tf.Session().run(batch)", ["another session"]),
+    "not added": (
+        "q = tf.FIFOQueue(2, tf.int32); r = tf.train.QueueRunner(q, [q.enqueue(1)]); start()[0].run(q.dequeue())",
+        ["add_queue_runner"],
+    ),
+    "unstarted threads": (
+        "b = inputs(); s = tf.Session(); t = tf.train.start_queue_runners(s, start=False); s.make_callable(b)()",
+        ["start=True"],
+    ),
+    "dead runner": ("b = inputs('gone'); s = tf.Session(); tf.train.start_queue_runners(s); s.run(b)", ["Coordinator"]),
+    "unclosed writer": (
+        "w = tf.python_io.TFRecordWriter('new'); w.write(b'x'); b = inputs('new'); start()[0].run(b)",
+        ["not closed", "empty", "hangs"],
+    ),
+    "empty producer": ("i = tf.train.range_input_producer(0).dequeue(); start()[0].run(i)", ["input is empty"]),
+    "drained": (
+        "q = tf.FIFOQueue(2, tf.int32, [[]]); s = tf.Session(); s.run(q.enqueue(1)); s.run(q.dequeue_many(2))",
+        ["nothing feeds", "close()"],
+    ),
+    "full": ("q = tf.FIFOQueue(2, tf.int32, [[]]); tf.Session().run(q.enqueue_many([[1, 2, 3]]))", ["capacity=2"]),
+}
+
+
+@pytest.mark.parametrize(("body", "words"), HANGS.values(), ids=HANGS)
+def test_a_hang_is_explained_and_ended(cli, tmp_path, body, words):
+    done = cli("run", prepare(tmp_path, f"print('so far'); {body}"), timeout=60)
+    assert (done.returncode, done.stdout) == (1, "so far\n")
+    assert_says(messages(done.stderr), *words, "stopped")
+
+
+def test_slowness_is_no_fault(cli, tmp_path):
+    body = """
+        def slowly(x):
+            time.sleep(1.2)
+            return x
+
+        fed = tf.FIFOQueue(2, tf.int32)
+        put, get = fed.enqueue(5), fed.dequeue()
+        slow = tf.train.batch([tf.py_func(slowly, [tf.constant(6)], tf.int32)], 1, shapes=[[]])
+        sess, coord, threads = start()
+        print(sess.run(slow))
+        coord.request_stop()
+        coord.join(threads)
+        threading.Timer(1.2, sess.run, [put]).start()
+        print(sess.run(get))
+        sess.run(put)
+        print(sess.run(tf.py_func(slowly, [get], tf.int32)))
+        try:
+            sess.run(get, options=tf.RunOptions(timeout_in_ms=1200))
+        except tf.errors.DeadlineExceededError:
+            print("timed out")
+    """
+    done = cli("run", prepare(tmp_path, body))
+    assert (done.returncode, done.stdout, messages(done.stderr)) == (0, "[6]\n5\n5\ntimed out\n", "")
+
+
+def test_a_wait_that_another_thread_could_end_is_not_ended(cli, tmp_path):
+    body = """
+        batch, sess = inputs(), tf.Session()
+        threading.Timer(2, tf.train.start_queue_runners, [sess]).start()
+        print(sess.run(batch))
+    """
+    done = cli("run", prepare(tmp_path, body))
+    assert (done.returncode, done.stdout) == (0, "[0 1 2 3]\n")
+
+
+def test_join_without_a_stop(cli, tmp_path):
+    done = cli("doctor", prepare(tmp_path, "inputs(); sess, coord, threads = start(); coord.join(threads)"), timeout=60)
+    assert done.returncode == 1
+    assert_says(done.stdout, "coord.join waits for ever", "request_stop")
