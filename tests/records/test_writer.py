@@ -171,6 +171,20 @@ def test_a_schema_that_cannot_be_read_is_named(change, cause):
         schema.load_for("a.tfrecords")
 
 
+def test_a_writer_that_is_never_closed_says_so(capsys):
+    records.Writer("new/a.tfrecords").write({"n": 1})
+    assert "new/a.tfrecords was not written" in capsys.readouterr().err
+    assert os.listdir() == []
+
+
+def test_the_current_folder_may_change_while_writing(tmp_path):
+    os.mkdir("elsewhere")
+    with records.Writer("a.tfrecords") as writer:
+        os.chdir("elsewhere")
+        writer.write({"n": 1})
+    assert list(records.read(tmp_path / "a.tfrecords")) == [{"n": 1}]
+
+
 def visible_files():
     return {path.name: path.read_bytes() for path in Path().iterdir() if not path.name.startswith(".")}
 

@@ -19,12 +19,13 @@ class Stage:
 
     def __init__(self, folder: str, drafts: str, cleanup: contextlib.ExitStack) -> None:
         self.folder = folder
+        self._destination = os.path.abspath(folder)  # The program may change its current folder meanwhile.
         self._drafts, self._cleanup = drafts, cleanup
         self._names: list[str] = []
 
     @contextlib.contextmanager
     def create(self, name: str, *, durable: bool = True) -> Iterator[BinaryIO]:
-        refuse_special(os.path.join(self.folder, name))
+        refuse_special(os.path.join(self._destination, name))
         with open(self.draft_of(name), "xb") as out:
             yield out
             if durable:
@@ -45,7 +46,7 @@ class Stage:
 
     def publish(self) -> None:
         for name in self._names:
-            os.replace(self.draft_of(name), os.path.join(self.folder, name))
+            os.replace(self.draft_of(name), os.path.join(self._destination, name))
 
 
 @contextlib.contextmanager
@@ -60,7 +61,7 @@ def staged(folder: str, shown_as: Path) -> Iterator[Stage]:
     try:
         os.makedirs(folder or ".", exist_ok=True)
         with contextlib.ExitStack() as cleanup:
-            drafts = cleanup.enter_context(tempfile.TemporaryDirectory(".partial", ".", folder or "."))
+            drafts = cleanup.enter_context(tempfile.TemporaryDirectory(".partial", ".", os.path.abspath(folder)))
             yield (stage := Stage(folder, drafts, cleanup))
             stage.publish()
             missing = []

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import weakref
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from tf1compat._messages import BadInput
+from tf1compat._messages import BadInput, say
 from tf1compat.records import output
 from tf1compat.records.spool import Spool
 from tf1compat.records.staging import staged
@@ -49,12 +51,13 @@ class Writer:
             self._stage = stack.enter_context(staged(folder, path))
             self._spool = Spool(self._stage.scratch(), {images} if isinstance(images, str) else set(images))
             self._stack = stack.pop_all()
-        self._closed = False
+        # Alive until the writer is closed, so that a forgotten close() does not lose the records in silence.
+        self._open = weakref.finalize(self, _never_closed, os.fspath(path), self._stack)
         self._written = output.Written()
 
     def write(self, record: Mapping[str, Any]) -> None:
         """Add a record. One that is refused leaves the writer usable."""
-        if self._closed:
+        if not self._open.alive:
             raise BadInput("the writer is closed")
         if not isinstance(record, Mapping):
             raise BadInput(f"a record is a dict of features, not {type(record).__name__}")
@@ -66,8 +69,7 @@ class Writer:
 
     def close(self) -> output.Written:
         """Write the files, and return their names, counts and features."""
-        if not self._closed:
-            self._closed = True
+        if self._open.detach():
             with self._stack:
                 output.write(self._spool.source(), self._stage, self._name, self._layout, self._written)
         return self._written
@@ -79,5 +81,10 @@ class Writer:
         if failure[0] is None:
             self.close()
         else:
-            self._closed = True
+            self._open.detach()
             self._stack.__exit__(*failure)
+
+
+def _never_closed(path: str, stack: contextlib.ExitStack) -> None:
+    say(f"{path} was not written, because its Writer was never closed", "Use it in a `with` block, or call close().")
+    stack.__exit__(GeneratorExit, GeneratorExit(), None)
