@@ -5,6 +5,7 @@ import tensorflow as tf
 from tensorflow.examples.tutorials.mnist import input_data
 
 tf.app.flags.DEFINE_string("idx_dir", None, "A folder of real, gzipped idx files. Without it, small ones are made.")
+tf.app.flags.DEFINE_integer("reads", 53, "Records to read. The small data has 50, so the last three are its first.")
 FLAGS = tf.app.flags.FLAGS
 
 RECORDS = "mnist.tfrecords"
@@ -44,7 +45,7 @@ def main(_):
     with tf.Session() as sess:
         coord = tf.train.Coordinator()
         threads = tf.train.start_queue_runners(sess=sess, coord=coord)
-        for index in range(count + 3):
+        for index in range(FLAGS.reads):
             image, label, pixels = sess.run(example)
             if index % count < 3:
                 print(f"read {index}: label {label}, {pixels} pixels that sum to {image.sum()}")

@@ -45,8 +45,10 @@ def write_records(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--idx_dir", help="a folder of real, gzipped idx files")
-    count = write_records(parser.parse_args().idx_dir or make_data.write_idx_files())
-    for index, (image, label, pixels) in enumerate(make_dataset().take(count + 3).as_numpy_iterator()):
+    parser.add_argument("--reads", type=int, default=53, help="records to read")
+    args = parser.parse_args()
+    count = write_records(args.idx_dir or make_data.write_idx_files())
+    for index, (image, label, pixels) in enumerate(make_dataset().take(args.reads).as_numpy_iterator()):
         if index % count < 3:
             print(f"read {index}: label {label}, {pixels} pixels that sum to {image.sum()}")
 
