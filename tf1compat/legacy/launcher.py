@@ -67,6 +67,7 @@ def run(script: Script, on_error: Callable[[BaseException], None] | None = None)
         return 0
     # Outside the handler, so that a failure in a hook is not chained to the script's.
     status = exit_status(error)
+    tracebacks.suggest_python2(error)
     if on_error and not isinstance(error, SystemExit):
         on_error(error)
     if isinstance(error, KeyboardInterrupt):

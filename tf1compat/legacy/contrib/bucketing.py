@@ -81,7 +81,8 @@ def bucket(
         tf.summary.scalar(f"bucket/{top.name}/fraction_of_{capacity}_full", tf.cast(top.size(), tf.float32) / capacity)
 
         number, *batch = top.dequeue(name="dequeue_top")
-        return number, batching._as_original_type(tensors, list(batching._restore_sparse_tensors(batch, sparse_info)))
+        batch = list(batching._restore_sparse_tensors(batch, sparse_info))
+        return number, batching._as_original_type(tensors, batch[0] if len(batch) == 1 else batch)
 
 
 def _close_all(queues: list[Any], cancel: bool) -> tf.Operation:
@@ -132,4 +133,5 @@ def bucket_by_sequence_length(
             keep_input,
             shared_name,
         )
-        return lengths, batching._as_original_type(tensors, batch)
+        is_lone_entry = isinstance(tensors, dict) and len(batch) == 1
+        return lengths, batching._as_original_type(tensors, batch[0] if is_lone_entry else batch)

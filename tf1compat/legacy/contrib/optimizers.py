@@ -81,3 +81,36 @@ class AdamWOptimizer(extend_with_decoupled_weight_decay(tf.train.AdamOptimizer))
 class MomentumWOptimizer(extend_with_decoupled_weight_decay(tf.train.MomentumOptimizer)):  # type: ignore[misc]
     def __init__(self, weight_decay: Any, *args: Any, name: str = "MomentumW", **options: Any) -> None:
         super().__init__(weight_decay, *args, name=name, **options)
+
+
+class MovingAverageOptimizer(tf.train.Optimizer):
+    """Keeps a moving average of each variable that `opt` updates, and can save the averages in their place."""
+
+    def __init__(
+        self, opt: Any, average_decay: Any = 0.9999, num_updates: Any = None, sequential_update: bool = True
+    ) -> None:
+        self._optimizer, self._sequential = opt, sequential_update
+        self._averages = tf.train.ExponentialMovingAverage(average_decay, num_updates)
+        self._partners: dict[str, tf.Variable] = {}
+
+    def compute_gradients(self, *args: Any, **options: Any) -> Any:
+        return self._optimizer.compute_gradients(*args, **options)
+
+    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> tf.Operation:
+        pairs = list(grads_and_vars)
+        update = self._optimizer.apply_gradients(pairs, global_step, name)
+        variables = [variable for gradient, variable in pairs if gradient is not None]
+        with tf.control_dependencies([update] if self._sequential else []):
+            averaging = self._averages.apply(variables)
+        for variable in variables:
+            average = self._averages.average(variable)
+            self._partners.update({variable.op.name: average, average.op.name: variable})
+        return tf.group(update, averaging, name="train_with_avg")
+
+    def swapping_saver(self, var_list: Any = None, name: str = "swapping_saver", **options: Any) -> tf.train.Saver:
+        if not self._partners:
+            raise RuntimeError("Call apply_gradients or minimize before swapping_saver.")
+        if not isinstance(var_list, dict):
+            var_list = {variable.op.name: variable for variable in var_list or tf.global_variables()}
+        swapped = {key: self._partners.get(variable.op.name, variable) for key, variable in var_list.items()}
+        return tf.train.Saver(swapped, name=name, **options)

@@ -7,10 +7,8 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 
-
-def _itemset(array: np.ndarray, *args: Any) -> None:
+def _itemset(array: Any, *args: Any) -> None:
     *index, value = args
     if len(index) == 1 and not isinstance(index[0], tuple):
         array.flat[index[0]] = value
@@ -28,7 +26,7 @@ METHODS: dict[tuple[str, str], Callable[..., Any]] = {
     ("generic", "tostring"): lambda scalar, order="C": scalar.tobytes(order),
     ("ndarray", "itemset"): _itemset,
     ("ndarray", "newbyteorder"): lambda array, order="S": array.view(array.dtype.newbyteorder(order)),
-    ("ndarray", "ptp"): np.ptp,
+    ("ndarray", "ptp"): lambda array, axis=None: array.max(axis) - array.min(axis),
     ("array", "tostring"): lambda array: array.tobytes(),
     ("array", "fromstring"): lambda array, data: array.frombytes(data),
     ("Image", "tostring"): lambda image, *args: image.tobytes(*args),

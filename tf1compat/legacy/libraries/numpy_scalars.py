@@ -5,11 +5,24 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import numpy as np
+from tf1compat.legacy.post_import import when_imported
 
 _PYTHON_NUMBERS = (int, float, bool, complex)
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 2}
 _CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)\.?(\*|\d*)[hlL]?(.)")
+
+# Scripts set variables such as OMP_NUM_THREADS before they import NumPy, so it is left for them to import.
+np: Any = None
+_ARRAY: Any = ()
+_NUMPY: Any = ()
+
+
+def _bind(numpy: Any) -> None:
+    global np, _ARRAY, _NUMPY
+    np, _ARRAY, _NUMPY = numpy, numpy.ndarray, (numpy.ndarray, numpy.generic)
+
+
+when_imported("numpy", _bind)
 
 
 def promoted(left: Any, right: Any) -> tuple[Any, Any]:
@@ -34,19 +47,16 @@ def promoted(left: Any, right: Any) -> tuple[Any, Any]:
 
 def promoted_right(left: Any, right: Any) -> Any:
     """The same for `left += right`, where an array on the left keeps its type whatever is added."""
-    return right if type(left) is np.ndarray else promoted(left, right)[1]
+    return right if type(left) is _ARRAY else promoted(left, right)[1]
 
 
-_NUMPY = (np.ndarray, np.generic)
-
-
-def _numeric_type(value: Any) -> np.dtype | None:
+def _numeric_type(value: Any) -> Any:
     if type(value) in _PYTHON_NUMBERS:
         return np.dtype(type(value)) if type(value) is not int or -(2**63) <= value < 2**63 else None
     return value.dtype if isinstance(value, _NUMPY) and value.dtype.kind in _RANKS else None
 
 
-def _beside_array(scalar: Any, scalar_type: np.dtype, array_type: np.dtype) -> Any:
+def _beside_array(scalar: Any, scalar_type: Any, array_type: Any) -> Any:
     """A scalar counted by its value, unless it was of a higher kind than the array."""
     if _RANKS[scalar_type.kind] <= _RANKS[array_type.kind]:
         scalar_type = np.min_scalar_type(scalar)
@@ -59,14 +69,14 @@ def _beside_array(scalar: Any, scalar_type: np.dtype, array_type: np.dtype) -> A
 
 
 def as_scalar(value: Any) -> Any:
-    return value.flat[0] if isinstance(value, np.ndarray) and value.size == 1 else value
+    return value.flat[0] if isinstance(value, _ARRAY) and value.size == 1 else value
 
 
 def format_operand(template: Any, values: Any) -> Any:
     """The right side of `template % values`, with one-element arrays made scalars where a number is wanted."""
     several = isinstance(values, tuple)
     items = values if several else (values,)
-    if not isinstance(template, str) or not any(isinstance(item, np.ndarray) for item in items):
+    if not isinstance(template, str) or not any(isinstance(item, _ARRAY) for item in items):
         return values
     kinds = []
     for width, precision, kind in _CONVERSION.findall(template):
@@ -78,17 +88,17 @@ def format_operand(template: Any, values: Any) -> Any:
 
 def assignable(container: Any) -> Any:
     """What to subscript in `container[index] = value`."""
-    return _Elements(container) if type(container) is np.ndarray else container
+    return _Elements(container) if type(container) is _ARRAY else container
 
 
 class _Elements:
     __slots__ = ("_array",)
 
-    def __init__(self, array: np.ndarray) -> None:
+    def __init__(self, array: Any) -> None:
         self._array = array
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if type(value) is np.ndarray and self._array.dtype.kind != "O":
+        if type(value) is _ARRAY and self._array.dtype.kind != "O":
             value = as_scalar(value)
         try:
             self._array[index] = value

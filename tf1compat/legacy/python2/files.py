@@ -58,7 +58,7 @@ def open(name: Any, mode: str = "r", buffering: int = -1, **python3_options: Any
     if python3_options:
         return builtins.open(name, mode, buffering, **python3_options)
     binary_mode = ("".join(letter for letter in mode if letter in "rwa+") or "r") + "b"
-    return File(builtins.open(name, binary_mode, -1 if buffering == 1 else buffering), mode)  # noqa: SIM115
+    return File(builtins.open(name, binary_mode, -1 if buffering == 1 else buffering), mode)
 
 
 class StringIO(File):

@@ -39,7 +39,7 @@ def parse(source: bytes | str, filename: str, *, infer: bool = True) -> Parsed:
     """Parse Python 2 or 3, and say which it is. With `infer`, old names count as evidence, as well as syntax."""
     with compiling():
         try:
-            tree = ast.parse(source, filename)
+            tree = _tree(source, filename)
         except SyntaxError as error:
             return _parse_old_syntax(source, filename, error)
         reading = dialects.read(tree, source, infer=infer)
@@ -48,6 +48,11 @@ def parse(source: bytes | str, filename: str, *, infer: bool = True) -> Parsed:
             with contextlib.suppress(SyntaxError):
                 return _parse_old_syntax(source, filename, SyntaxError())._replace(reading=reading)
         return Parsed(tree, reading, None)
+
+
+def _tree(source: bytes | str, filename: str) -> ast.Module:
+    # Not `ast.parse`, whose frame would show in the traceback of a syntax error.
+    return compile(source, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)  # type: ignore[return-value]
 
 
 def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) -> Parsed:
@@ -59,7 +64,7 @@ def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) 
         raise refusal from None
     try:
         converted, needs_python2 = old_syntax.convert(text)
-        tree = ast.parse(converted, filename)
+        tree = _tree(converted, filename)
     except SyntaxError as error:
         # Whichever grammar got further is the one that the author meant.
         if (error.lineno or 0) > (refusal.lineno or 0) > 0:

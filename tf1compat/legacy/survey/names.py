@@ -26,7 +26,9 @@ def find(file: str, tree: ast.Module, reading: Reading, own_modules: set[str]) -
         root = dotted.partition(".")[0]
         if any(f"{dotted}.".startswith(f"{assigned}.") for assigned in uses.assigned):
             continue
-        if root in python2.MODULES and not reading.may_use_python2_at(line) and not _is_installed(root):
+        if root == "tensorflow" and ".models." in dotted and own_modules.intersection(dotted.split(".")[4:5]):
+            verdict = Kind.RESTORED, f"{verdicts.short(dotted)}, by the project's own copy"
+        elif root in python2.MODULES and not reading.may_use_python2_at(line) and not _is_installed(root):
             verdict = Kind.BLOCKER, f"{root} is a module of Python 2, and this file is Python 3"
             if is_guarded or dotted != root:
                 continue

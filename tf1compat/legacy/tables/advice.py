@@ -25,7 +25,7 @@ NOT_RESTORED = {
     f"{_C}.summary": "It wrote summaries eagerly. Use tf.summary, or tf.compat.v2.summary.",
     f"{_C}.tpu": "It trained on TPUs. Use tf.distribute.TPUStrategy, or tf.estimator.Estimator on other devices.",
     "tensorflow.estimator.tpu": "It trained on TPUs. Use tf.estimator.Estimator, or tf.distribute.TPUStrategy.",
-    "tensorflow.models": "It was a tutorial that moved to the tensorflow/models repository. Copy it beside the script.",
+    "tensorflow.models": "It was a tutorial, now in the tensorflow/models repository. A copy beside the script is used.",
     "tensorflow.examples": "It was a tutorial shipped with TensorFlow 1. Copy it beside the script.",
     "tensorflow.RegisterShape": "It registered a shape function, which ops now declare in C++. Delete the call.",
     "tensorflow.keras.utils.multi_gpu_model": "It copied a model to several GPUs. Use tf.distribute.MirroredStrategy.",

@@ -123,7 +123,20 @@ NAMES = {
     **ours(f"{_C}.learn", "contrib.estimator", "Estimator MetricSpec ModelFnOps RunConfig"),
     **ours(f"{_C}.learn.monitors", "contrib.estimator", "ValidationMonitor"),
     **moved(f"{_C}.learn", "tensorflow.estimator.inputs", "numpy_input_fn pandas_input_fn"),
-    **moved(f"{_C}.metrics.python.ops", "tensorflow", "set_ops=sets"),
+    **moved(f"{_C}.metrics.python.ops", "tensorflow", "set_ops=sets confusion_matrix_ops=math"),
+    **moved(f"{_C}.image.python.ops", _C, "image_ops=image"),
+    **ours(f"{_C}.opt", "contrib.optimizers", "MovingAverageOptimizer"),
+    **ours(
+        f"{_C}.legacy_seq2seq",
+        "contrib.unrolled_embedding",
+        """attention_decoder embedding_attention_decoder embedding_attention_seq2seq embedding_rnn_decoder
+        embedding_rnn_seq2seq""",
+    ),
+    **ours(
+        f"{_C}.tfprof.model_analyzer",
+        "contrib.profiling",
+        "print_model_analysis FLOAT_OPS_OPTIONS TRAINABLE_VARS_PARAMS_STAT_OPTIONS",
+    ),
     **ours(
         f"{_C}.legacy_seq2seq",
         "contrib.sequence_losses",

@@ -14,11 +14,13 @@ MODULES = {
         f"{_PYTHON}.layers.{name}": (f"{_LAYERS}.{name}:",)
         for name in ("base", "convolutional", "core", "normalization", "pooling")
     },
-    f"{_PYTHON}.layers.layers": ("tensorflow.layers",),
+    f"{_PYTHON}.layers.layers": ("tensorflow.compat.v1.layers",),
     f"{_PYTHON}.keras": ("tensorflow.keras", "tf_keras.src:"),
     f"{_PYTHON}.keras.utils": ("tensorflow.keras.utils", "tf_keras.src.utils:"),
     f"{_PYTHON}.estimator": (_ESTIMATOR,),
-    **aliases(f"{_PYTHON}.ops", "rnn_cell rnn_cell_impl", "tensorflow.nn.rnn_cell", f"{_PYTHON}.ops.rnn_cell_impl:"),
+    **aliases(
+        f"{_PYTHON}.ops", "rnn_cell rnn_cell_impl", "tensorflow.compat.v1.nn.rnn_cell", f"{_PYTHON}.ops.rnn_cell_impl:"
+    ),
     f"{_PYTHON}.ops.standard_ops": (f"{_PYTHON}.ops.standard_ops:", _V1),
     f"{_PYTHON}.training.training_ops": (f"{_PYTHON}.ops.gen_training_ops:",),
     f"{_PYTHON}.training.checkpoint_management": (f"{_PYTHON}.checkpoint.checkpoint_management:",),
@@ -26,7 +28,14 @@ MODULES = {
     f"{_PYTHON}.training.tracking.util": (f"{_PYTHON}.checkpoint.checkpoint:",),
 }
 
+_HIDDEN_OPS = (
+    "relu_grad relu6_grad elu_grad softplus_grad max_pool max_pool_grad avg_pool_grad max_pool_grad_with_argmax"
+)
+
 NAMES = {
+    # Up to 1.6 these had a leading underscore.
+    **{f"{_PYTHON}.ops.gen_nn_ops._{op}": f"{_PYTHON}.ops.gen_nn_ops:{op}" for op in _HIDDEN_OPS.split()},
+    **ours(f"{_PYTHON}.framework.ops", "tf.old_arguments", "RegisterGradient"),
     **moved(
         f"{_PYTHON}.framework.ops",
         _V1,

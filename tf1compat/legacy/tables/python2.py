@@ -19,7 +19,7 @@ CHANGED_METHODS = words(
 # Tried only when nothing of the name can be imported.
 MODULES = {
     "cPickle": (f"{_PICKLE}:", "pickle:"),
-    **{name: (f"{OURS}.python2.files:string_io",) for name in ("StringIO", "cStringIO")},
+    **dict.fromkeys(("StringIO", "cStringIO"), (f"{OURS}.python2.files:string_io",)),
     **{
         old: (f"{new}:",)
         for old, new in {

@@ -1,8 +1,9 @@
 """Names that TensorFlow 1.0 dropped, and functions whose arguments it reordered."""
 
-from tf1compat.legacy.tables.rows import moved, ours
+from tf1compat.legacy.tables.rows import OURS, aliases, moved, ours
 
 MODULES = {
+    **aliases("tensorflow.models", "image.cifar10 image.mnist rnn.ptb rnn.translate", f"{OURS}.tf.tutorials:"),
     "tensorflow.nn.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
     "tensorflow.models.rnn.rnn_cell": ("tensorflow.nn.rnn_cell",),
     "tensorflow.models.rnn.rnn": ("tensorflow.python.ops.rnn",),
@@ -39,6 +40,7 @@ NAMES = {
         "tf.old_arguments",
         "concat split split_v sparse_split reverse select batch_matmul zeros_initializer ones_initializer",
     ),
+    **ours("tensorflow", "tf.old_arguments", "RegisterGradient"),
     **ours("tensorflow.image", "tf.old_arguments", "resize_images"),
     **ours("tensorflow.train", "tf.old_arguments", "SyncReplicasOptimizer"),
     **ours(

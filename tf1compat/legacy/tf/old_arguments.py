@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow.python.framework import ops
 
 
 def renamed(options: dict[str, Any], **old_to_new: str) -> dict[str, Any]:
@@ -100,3 +101,11 @@ class SyncReplicasOptimizer(tf.train.SyncReplicasOptimizer):
     def get_clean_up_op(self) -> tf.Operation:
         """Release the workers that are waiting for a token."""
         return self._sync_token_queue.close(cancel_pending_enqueues=True)
+
+
+class RegisterGradient(tf.RegisterGradient):
+    """Scripts supplied gradients that TensorFlow lacked. Where it has since gained one, theirs still applies."""
+
+    def __call__(self, function: Any) -> Any:
+        ops._gradient_registry._registry.pop(self._op_type, None)
+        return super().__call__(function)

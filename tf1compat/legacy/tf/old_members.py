@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+logger = tf.get_logger()
+
 
 def restore() -> None:
     v1 = tf.compat.v1

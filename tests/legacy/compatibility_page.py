@@ -1,0 +1,74 @@
+"""Writes docs/compatibility.md from the tables: python tests/legacy/compatibility_page.py"""
+
+import collections
+from pathlib import Path
+
+from tf1compat.legacy import tables
+from tf1compat.legacy.libraries.methods import METHODS
+from tf1compat.legacy.tables import advice, python2
+from tf1compat.legacy.tables.rows import OURS
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "compatibility.md"
+INTRODUCTION = """\
+# Compatibility
+
+Every name that `run` and `install()` restore, beyond what `tf.compat.v1` still has. [Running](running.md) describes
+the changes in behaviour. `tf1compat check` lists the names that one project uses.
+
+This page is generated from `tf1compat/legacy/tables/` by `python tests/legacy/compatibility_page.py`.
+In the tables, `a → b` means that `a` is now called `b`.
+"""
+
+
+def code(name):
+    return "`" + name.replace(":", ".").strip(".").replace("tensorflow.", "tf.", 1) + "`"
+
+
+def place(target):
+    return "tf1compat" if target.startswith(OURS) else code(target)
+
+
+def table(heading, rows):
+    lines = [heading, ["---"] * len(heading), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines) if rows else ""
+
+
+def name_rows(names):
+    groups = collections.defaultdict(list)
+    for dotted, target in sorted(names.items()):
+        module, _, old = dotted.rpartition(".")
+        home, _, new = target.replace(":", ".").rpartition(".")
+        renamed = new and new != old and not target.startswith(OURS)
+        groups[code(module), place(home or new)].append(f"`{old}` → `{new}`" if renamed else f"`{old}`")
+    return [(module, ", ".join(entries), home) for (module, home), entries in groups.items()]
+
+
+def module_rows(modules):
+    groups = collections.defaultdict(list)
+    for module, places in modules.items():
+        groups[", then ".join(map(place, places)) or "the names below"].append(code(module))
+    return [(", ".join(names), places) for places, names in groups.items()]
+
+
+def render():
+    parts = [INTRODUCTION]
+    for title, names, modules, applies_to_eager in tables.TABLES:
+        parts += [f"## {title}\n", "Also restored under `--eager`.\n" * applies_to_eager]
+        parts += [table(("Module", "Found in"), module_rows(modules))]
+        parts += [table(("Module", "Names", "Supplied by"), name_rows(names))]
+    builtins = [
+        ("Unless the file is plainly Python 3", python2.REMOVED_BUILTINS, python2.REMOVED_METHODS),
+        ("Only in Python 2 files", python2.CHANGED_BUILTINS, python2.CHANGED_METHODS),
+    ]
+    rows = [(where, *(", ".join(map(code, sorted(group))) for group in groups)) for where, *groups in builtins]
+    parts += ["## Python 2's builtins and methods\n", table(("Where", "Builtins", "Methods"), rows)]
+    parts += ["## Removed methods\n", ", ".join(code(".".join(method)) for method in METHODS) + "\n"]
+    differences = [(code(name), text) for name, text in advice.DIFFERENCES.items()]
+    parts += ["## Results that differ\n", table(("Name", "Difference"), differences)]
+    missing = [(code(name), text) for name, text in advice.NOT_RESTORED.items()]
+    parts += ["## Not restored\n", "Any name under these that is not listed above raises an error with this advice.\n"]
+    return "\n".join(filter(None, [*parts, table(("Name", "Advice"), missing)]))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
