@@ -41,9 +41,9 @@ def test_install_covers_later_cells(script, tmp_path):
         shell = InteractiveShell.instance()
         cells = [
             "{INSTALL}; install()",
-            "import numpy as np, collections",
+            "import numpy as np, collections; ones = np.ones(1, 'f') * np.sqrt(2)",
             "print 7 / 2, list(xrange(2))",
-            "7 / 2, np.ones(1, np.int8).tostring(), collections.Sized.__name__, (np.sqrt(2) * np.ones(1, 'f')).dtype.name",
+            "7 / 2, np.ones(1, np.int8).tostring(), collections.Sized.__name__, (np.e ** ones).dtype.name",
         ]
         print([shell.run_cell(cell).result for cell in cells][-1])
     """

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
-from tf1compat.legacy.python2.text import as_bytes, as_text
+from tf1compat.legacy.python2.text import as_bytes, as_text, text_if_possible
 
 
 class File:
@@ -36,7 +36,7 @@ class File:
         return as_text(data.replace(b"\r\n", b"\n") if "U" in self.mode else data)
 
     def _content(self, data: bytes) -> Any:
-        return data if "b" in self.mode else self._text(data)
+        return data if "b" in self.mode or isinstance(text_if_possible(data), bytes) else self._text(data)
 
     def read(self, size: int = -1) -> Any:
         return self._content(self.raw.read(size))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import importlib.util
+import io
 import sys
+import tokenize
 import warnings
 from collections.abc import Iterator
 from types import CodeType
@@ -19,14 +20,15 @@ from tf1compat.legacy.source.dialects import Dialect, Reading
 class Parsed(NamedTuple):
     tree: ast.Module
     reading: Reading
-    converted: str | None
-    """The source in Python 3's syntax, if that took any change."""
+    original: str = ""
+    converted: str | None = None
+    """The `original` in Python 3's syntax, if it had to be converted."""
 
 
 def compile_old(data: bytes, filename: str, *, is_main: bool = False) -> CodeType:
     """Compile a file of old code. A main script that is certainly Python 2 makes the whole program so."""
     with compiling():
-        tree, reading, _ = parse(data, filename)
+        tree, reading, *_ = parse(data, filename)
         dialects.remember(filename, reading)
         if is_main and reading.dialect is Dialect.PYTHON2 and not reading.guessed_from:
             settings.program_is_python2 = True
@@ -47,7 +49,13 @@ def parse(source: bytes | str, filename: str, *, infer: bool = True) -> Parsed:
             # Even here the syntax differs: `print(a, b)` prints a tuple.
             with contextlib.suppress(SyntaxError):
                 return _parse_old_syntax(source, filename, SyntaxError())._replace(reading=reading)
-        return Parsed(tree, reading, None)
+        return Parsed(tree, reading)
+
+
+def decode(data: bytes) -> str:
+    # The compiler allows any bytes on the lines that declare the encoding; `tokenize` wants UTF-8.
+    encoding, _ = tokenize.detect_encoding(io.BytesIO(data.decode(errors="replace").encode()).readline)
+    return io.TextIOWrapper(io.BytesIO(data), encoding).read()
 
 
 def _tree(source: bytes | str, filename: str) -> ast.Module:
@@ -59,7 +67,7 @@ def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) 
     from tf1compat.legacy.source import old_syntax
 
     try:
-        text = source if isinstance(source, str) else importlib.util.decode_source(source)
+        text = source if isinstance(source, str) else decode(source)
     except (SyntaxError, UnicodeError):
         raise refusal from None
     try:
@@ -72,7 +80,7 @@ def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) 
             raise error from None
         raise refusal from None
     reading = dialects.read(tree, source, old_syntax=needs_python2)
-    return Parsed(tree, reading, converted)
+    return Parsed(tree, reading, text, converted)
 
 
 @contextlib.contextmanager

@@ -82,9 +82,8 @@ class Python2Meaning(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
-        if node.attr in self._methods and isinstance(node.ctx, ast.Load):
-            if self._reading.may_use_python2_at(node.lineno):
-                node.value = runtime_call("python2.with_method", node.value, ast.Constant(node.attr))
+        if node.attr in self._methods and isinstance(node.ctx, ast.Load) and self._reading.may_use_python2_at(node.lineno):
+            node.value = runtime_call("python2.with_method", node.value, ast.Constant(node.attr))
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:

@@ -79,11 +79,11 @@ def _survey_file(file: str, own_modules: set[str]) -> Iterator[Finding]:
         yield _unparsable(file, error)
         try:
             # Any bytes are Latin-1, so a file whose only fault is its encoding can still be read for names.
-            parsed = source.parse(data.decode("latin-1"), file)
+            parsed = source.parse(data.decode("latin-1").replace("\r\n", "\n"), file)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return
     with source.compiling():
-        yield from idioms.find(file, data, parsed)
+        yield from idioms.find(file, parsed)
         yield from names.find(file, parsed.tree, parsed.reading, own_modules | _modules_near(file))
         try:
             compile(rewrite.adapt(parsed.tree, parsed.reading), file, "exec", dont_inherit=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import importlib.util
 from collections.abc import Iterator
 
 from tf1compat.legacy.source import Parsed, dialects
@@ -15,16 +14,16 @@ from tf1compat.legacy.tables import libraries, python2
 _AMBIGUOUS = {"next", "message", "getsize", "fromstring", "ptp"}
 
 
-def find(file: str, data: bytes, parsed: Parsed) -> Iterator[Finding]:
-    tree, reading, converted = parsed
+def find(file: str, parsed: Parsed) -> Iterator[Finding]:
+    tree, reading, original, converted = parsed
     if converted is not None:
-        original = importlib.util.decode_source(data) if _decodes(data) else data.decode("latin-1")
-        for number, (old, new) in enumerate(zip(original.split("\n"), converted.split("\n"), strict=False), 1):
+        lines = original.split("\n")
+        for number, (old, new) in enumerate(zip(lines, converted.split("\n"), strict=False), 1):
             if old.expandtabs(8).strip() != new.expandtabs(8).strip():
                 yield Finding(file, number, Kind.RESTORED, f"Python 2 syntax: {old.strip()[:60]!r}")
-        if mixed := next((n for n, line in enumerate(original.split("\n"), 1) if line.startswith("\t")), None):
-            if "\n " in original:
-                yield Finding(file, mixed, Kind.RESTORED, "Python 2 syntax: tabs mixed with spaces")
+        tabbed = [number for number, line in enumerate(lines, 1) if line.startswith("\t")]
+        if tabbed and "\n " in original:
+            yield Finding(file, tabbed[0], Kind.RESTORED, "Python 2 syntax: tabs mixed with spaces")
     if reading.guessed_from:
         text = f"taken for Python 2 because it uses {reading.guessed_from}; --python2 or --python3 settles it"
         yield Finding(file, 1, Kind.NOTE, text)
@@ -52,11 +51,3 @@ def _python2_name(file: str, line: int, what: str, parsed: Parsed, *, is_certain
         yield Finding(file, line, Kind.RESTORED, f"Python 2 {what}")
     elif is_certain and line not in parsed.reading.probing_lines:
         yield Finding(file, line, Kind.NOTE, f"Python 2 {what} is not supplied, because the file is Python 3")
-
-
-def _decodes(data: bytes) -> bool:
-    try:
-        importlib.util.decode_source(data)
-    except (SyntaxError, UnicodeError):
-        return False
-    return True

@@ -180,8 +180,8 @@ NAMES = {
     **moved(f"{_C}.staging", f"{_PYTHON}.ops.data_flow_ops", "StagingArea MapStagingArea"),
     **moved(f"{_C}.nn", "tensorflow.nn", "conv1d_transpose"),
     **{
-        f"{_C}.nn.deprecated_flipped_{kind}_cross_entropy_with_logits": f"tensorflow.nn.{kind}_cross_entropy_with_logits"
-        for kind in ("sigmoid", "softmax", "sparse_softmax")
+        f"{_C}.nn.deprecated_flipped_{loss}": f"tensorflow.nn.{loss}"
+        for loss in (f"{kind}_cross_entropy_with_logits" for kind in ("sigmoid", "softmax", "sparse_softmax"))
     },
     **moved(
         f"{_C}.deprecated",

@@ -69,6 +69,7 @@ NAMES = {
     **moved(f"{_PYTHON}.ops.rnn", f"{_V1}.nn", "rnn=static_rnn bidirectional_rnn=static_bidirectional_rnn"),
     **moved(f"{_PYTHON}.pywrap_tensorflow", f"{_V1}.train", "NewCheckpointReader"),
     **moved(f"{_PYTHON}.util.nest", "tensorflow:nest", "is_sequence=is_nested"),
+    **ours(f"{_PYTHON}.platform.gfile", "tf.files", "GFile FastGFile Open=GFile"),
     **ours(f"{_PYTHON}.platform.app", "tf.flags", "run"),
     **ours(
         f"{_PYTHON}.platform.flags",

@@ -46,7 +46,8 @@ NAMES = {
         "numpy",
         "libraries.numpy_names",
         """__all__=STAR_NAMES NINF PZERO NZERO RankWarning alen asscalar asfarray cast in1d msort sctypes trapz
-        array asarray fromstring load save linspace reshape sum stack vstack hstack dstack column_stack where nonzero clip""",
+        array asarray fromstring load save linspace reshape sum stack vstack hstack dstack column_stack
+        where nonzero clip""",
     ),
     **moved(
         "PIL.Image",

@@ -34,6 +34,7 @@ NAMES = {
     **ours("tensorflow.version", "tf.version", "VERSION"),
     **ours("tensorflow", "libraries.protobuf", "ConfigProto"),
     **_FEATURES,
+    **ours("tensorflow.gfile", "tf.files", "GFile FastGFile Open=GFile"),
     **ours("tensorflow.logging", "tf.old_members", "_logger=logger"),
     **ours("tensorflow.app", "tf.flags", "run"),
     **moved("tensorflow", "tensorflow.python", "pywrap_tensorflow"),
