@@ -24,7 +24,7 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Return '1 batch' or '1,200 batches'."""
     if count == 1:
         return f"1 {noun}"
-    return f"{count:,} {plural or noun + ('es' if noun.endswith(('ch', 'ss')) else 's')}"
+    return f"{count:,} {plural or noun + ('es' if noun.endswith(('tch', 'ss')) else 's')}"
 
 
 class Error(Exception):

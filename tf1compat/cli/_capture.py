@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import tf1compat._environment  # noqa: F401
 from tf1compat._messages import BadInput
@@ -11,6 +11,10 @@ from tf1compat.cli import status_of
 from tf1compat.legacy import launcher, when_imported
 from tf1compat.legacy.launcher import Script
 from tf1compat.pipeline.capture import Capture, Captured
+
+if TYPE_CHECKING:
+    from tf1compat.pipeline.description import Description
+    from tf1compat.pipeline.survey import Declined
 
 
 def with_pipelines(script: Script, job: Callable[[Captured], int]) -> NoReturn:
@@ -49,3 +53,14 @@ def with_pipelines(script: Script, job: Callable[[Captured], int]) -> NoReturn:
                 f"exited with status {status}" if isinstance(error, SystemExit) else f"raised {type(error).__name__}"
             )
     capture.finish(failure and f"The script {failure}. A pipeline that it builds later was not seen.")
+
+
+def chosen(pipelines: list[Description | Declined], choice: str | None) -> list[Description | Declined]:
+    """The pipeline that `--pipeline` names, or all of them."""
+    if choice is None:
+        return pipelines
+    for number, pipeline in enumerate(pipelines, 1):
+        if choice in (str(number), pipeline.name):
+            return [pipeline]
+    listing = (f"{number}: {p.name} ({p.location})" for number, p in enumerate(pipelines, 1))
+    raise BadInput(f"the script has no pipeline {choice}. It has:", *listing)

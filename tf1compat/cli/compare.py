@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from tf1compat._atomic import check_writable, write_text
 from tf1compat._messages import BadInput, Unsupported, say
-from tf1compat.cli._capture import with_pipelines
+from tf1compat.cli._capture import chosen, with_pipelines
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Port, Settings, Verdict, compare_engines, compare_port
 from tf1compat.crosscheck.port import split_target
@@ -65,13 +65,13 @@ def main(args: argparse.Namespace) -> int:
     port = Port(*split_target(args.against), args.timeout) if args.against else None
 
     def job(captured: Captured) -> int:
-        chosen = _chosen(captured.pipelines, args.pipeline or ("1" if port else None))
+        picked = chosen(captured.pipelines, args.pipeline or ("1" if port else None))
         verdicts = []
-        for pipeline in chosen:
+        for pipeline in picked:
             verdicts.append(verdict := _compare(pipeline, port, settings))
             where = f" ({pipeline.location})" if pipeline.location else ""
             say(f"{verdict.name}{where}: {verdict.headline}", *verdict.details, file=sys.stdout)
-        others = [pipeline.name for pipeline in captured.pipelines if pipeline not in chosen]
+        others = [pipeline.name for pipeline in captured.pipelines if pipeline not in picked]
         scope = [f"Not compared: {', '.join(others)}. Choose with --pipeline."] if others else []
         scope += [captured.stop] if captured.stop else []
         say(f"floats were compared within {settings.tolerance:g} * (1 + |old|)", *scope, file=sys.stdout)
@@ -85,16 +85,6 @@ def main(args: argparse.Namespace) -> int:
     with_pipelines(script, job)
 
 
-def _chosen(pipelines: list[Description | Declined], choice: str | None) -> list[Description | Declined]:
-    if choice is None:
-        return pipelines
-    for number, pipeline in enumerate(pipelines, 1):
-        if choice in (str(number), pipeline.name):
-            return [pipeline]
-    listing = (f"{number}: {p.name} ({p.location})" for number, p in enumerate(pipelines, 1))
-    raise BadInput(f"the script has no pipeline {choice}. It has:", *listing)
-
-
 def _compare(pipeline: Description | Declined, port: Port | None, settings: Settings) -> Verdict:
     from tf1compat.pipeline.survey import Declined
 
@@ -103,3 +93,6 @@ def _compare(pipeline: Description | Declined, port: Port | None, settings: Sett
     if not isinstance(pipeline.error, Unsupported):
         raise pipeline.error
     return Verdict(pipeline.name, UNDECIDED, "no faithful translation", pipeline.error.args)
+
+
+_chosen = chosen

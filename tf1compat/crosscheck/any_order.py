@@ -27,6 +27,15 @@ class Tally:
         self.sizes: list[int] = []
         self._strangers: set[bytes] = set()
         self._strangers_allowed = strangers_allowed
+        self._overpadded = 0
+
+    def check_padding(self) -> None:
+        if self._overpadded > max(len(self.sizes) / 2, 1):
+            raise Difference(
+                "the same examples, but padded past the longest of their batch",
+                "Likely cause: padding. Give padded_batch None for each dimension that varies.",
+                cause="padding",
+            )
 
     def read(self, new: Side, most: int, expected: int | None) -> Iterator[int]:
         """Count batch after batch, yielding the size of each."""
@@ -36,6 +45,7 @@ class Tally:
                 if not self.sizes and census.first_batch:
                     differences.check_form(census.first_batch, batch, census.side.structure, new.structure, layout)
                 self.sizes.append(layout.size(batch))
+                self._overpadded += layout.spare_padding(batch) > census.spare_padding
                 yield self.sizes[-1]
                 for example in layout.examples(batch):
                     number = census.find(example, self.seen)

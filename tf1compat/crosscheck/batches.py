@@ -90,6 +90,12 @@ class Layout:
             columns[index] = [trimmed(cell) if isinstance(cell, np.ndarray) else cell for cell in columns[index]]
         return list(zip(*columns, strict=True))
 
+    def spare_padding(self, batch: Batch) -> int:
+        """The most by which a padded component is longer than its longest example needs."""
+        columns = [column for column in map(batch.__getitem__, self.padded) if isinstance(column, np.ndarray)]
+        spares = (np.subtract(column.shape, trimmed(column).shape)[1:] for column in columns)
+        return max((int(spare.max(initial=0)) for spare in spares), default=0)
+
     def key(self, example: Example) -> bytes:
         """A digest of the components that are not random."""
         return digest([example[index] for index in self.exact] if self.random else example)

@@ -31,11 +31,14 @@ class Census:
         self.numbers: dict[bytes, int] = {}
         self.sequence = array.array("i")
         self.sizes: list[int] = []
+        #: Zeros that end an example can't be told from padding, so even the queues show some to spare.
+        self.spare_padding = 0
         self.first_batch: Batch | None = None
         with reading(side, layout, "reading the queues", most, expected) as batches:
             for batch in batches:
                 self.first_batch = self.first_batch or batch
                 self.sizes.append(layout.size(batch))
+                self.spare_padding = max(self.spare_padding, layout.spare_padding(batch))
                 for example in layout.examples(batch):
                     self.sequence.append(self.numbers.setdefault(layout.key(example), len(self.numbers)))
         self.counts = np.bincount(self.sequence, minlength=len(self.numbers))

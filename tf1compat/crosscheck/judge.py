@@ -85,6 +85,7 @@ class Judge:
                 found.details.append(f"They cover all {len(census.sequence):,} of one pass, and nothing else.")
                 if not self.root.endless:
                     found.details.append("The input is longer than the limit, so its end was not compared.")
+            tally.check_padding()
             if tally.sequence == census.sequence and self.layout.exact and len(census.numbers) > 1:
                 found.details.append("This time the order was the same too; the queues do not fix it.")
             if traits.shuffles(self.root):

@@ -22,6 +22,7 @@ from tf1compat.pipeline.state import State, initialise_tables, private_session
 CHUNK_BYTES = 4 << 20
 _MOST_ROWS_IN_CHUNK = 4096
 _ASSUMED_BYTES = 1 << 16
+_NAMES_AT_ONCE = 64
 #: A queue starts giving at `min_after_dequeue`, but `shuffle` first fills up. This bounds the wait.
 _MOST_POOL_OVER_MINIMUM = 100_000
 
@@ -128,12 +129,10 @@ class Builder:
             if shard and producer.rows < shard.count and sizes:
                 shard, within_files = None, shard
         if isinstance(producer, Producer) and (within_files or not shard):
-            names = sources.produce(
-                producer, self.replayer, 64 if stage.format.kind == "whole" else 1, None, self._is_remote
-            )
+            names = sources.produce(producer, self.replayer, _NAMES_AT_ONCE, None, self._is_remote)
         else:
             names = self.stream(producer)
-        return sources.read(stage, names.rows(), chunk or self.chunk_for(stage), within_files)
+        return sources.read(stage, names, chunk or self.chunk_for(stage), bool(chunk), within_files)
 
     @_build.register
     def _map(self, stage: Map, chunk: int | None) -> Stream:

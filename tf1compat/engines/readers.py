@@ -14,18 +14,18 @@ _TFRECORD_BUFFER_BYTES = 1 << 18
 _TFRECORD_FRAME_BYTES = 16
 
 
-def tfrecords(name: tf.Tensor, layout: Format) -> tf.data.Dataset:
-    """One record an element, unlike the others."""
+def tfrecords(names: tf.Tensor, layout: Format) -> tf.data.Dataset:
+    """Unlike the others, this takes any number of files, and yields one (record,) at a time."""
     variant = tf.raw_ops.TFRecordDataset(
-        filenames=name, compression_type=layout.compression, buffer_size=_TFRECORD_BUFFER_BYTES
+        filenames=names, compression_type=layout.compression, buffer_size=_TFRECORD_BUFFER_BYTES
     )
-    return tf.data.experimental.from_variant(variant, tf.TensorSpec([], tf.string))
+    return tf.data.experimental.from_variant(variant, (tf.TensorSpec([], tf.string),))
 
 
 def records(name: tf.Tensor, size: tf.Tensor | None, layout: Format, chunk: int) -> tf.data.Dataset:
     """`size` is the file's size. Without it, fixed-length and text files are held in memory whole."""
     if layout.kind == "tfrecord":
-        return tfrecords(name, layout).batch(chunk)
+        return tfrecords(name, layout).batch(chunk).map(lambda some: some)
     if layout.kind == "text":
         return _lines(name, size, layout.skip_header_lines)
     if size is None or layout.compression or layout.hop_bytes not in (0, layout.record_bytes):

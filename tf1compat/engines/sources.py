@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import random
 from collections.abc import Callable
 
@@ -71,14 +72,19 @@ def with_sizes(producer: Producer, sizes: list[int]) -> Producer:
     return dataclasses.replace(producer, columns=(producer.columns[0], np.array(sizes, np.int64)))
 
 
-def read(stage: Read, files: tf.data.Dataset, chunk: int, shard: Shard | None) -> Stream:
-    """`files` yields (name,) or (name, size). With `shard`, only that share of each file's records is kept."""
-    layout = stage.format
+def read(stage: Read, names: Stream, chunk: int, wants_chunks: bool, shard: Shard | None) -> Stream:
+    """`names` yields (name,) or (name, size). With `shard`, only that share of each file's records is kept."""
+    layout, files = stage.format, names.rows()
     if layout.kind in ("whole", "identity"):
         return _read_whole(stage, files)
     if layout.kind == "tfrecord" and not (stage.keys or stage.up_to or shard):
-        records = _each(files, lambda name: readers.tfrecords(name, layout), stage.readers)
-        return Stream(records.batch(chunk).map(lambda some: (some,)), chunk)
+        open_files = functools.partial(readers.tfrecords, layout=layout)
+        if stage.readers > 1:
+            return Stream(_each(files, open_files, stage.readers))
+        # One dataset goes through many files by itself, which spares each record a trip through flat_map.
+        if wants_chunks:
+            return Stream(names.dataset.flat_map(lambda some: open_files(some).batch(chunk)), UNEVEN)
+        return Stream(names.dataset.flat_map(open_files))
 
     def chunks(name: tf.Tensor, size: tf.Tensor | None = None) -> tf.data.Dataset:
         records = readers.records(name, size, layout, stage.up_to or chunk)

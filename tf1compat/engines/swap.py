@@ -49,7 +49,7 @@ class _Swaps:
     """The pipelines of one session."""
 
     def __init__(self, session: Any) -> None:
-        self.session = weakref.proxy(session)
+        self.session = session
         self.served: list[Served] = []
         #: For each runner that has been started, who serves it; None if it runs for real.
         self.by_runner: dict[tuple[str, ...], Served | None] = {}

@@ -52,7 +52,8 @@ def _is_parsed(tensor: tf.Tensor) -> bool:
 
 
 def _is_model(op: Op) -> bool:
-    return op.type not in _ONLY_LOOKS and not op.type.endswith(("Summary", "SummaryV2")) and not _is_gradient(op)
+    asserts = any(part.lower().startswith("assert") for part in op.name.split("/"))
+    return not (op.type in _ONLY_LOOKS or asserts or op.type.endswith(("Summary", "SummaryV2")) or _is_gradient(op))
 
 
 def _is_gradient(op: Op) -> bool:
@@ -71,11 +72,8 @@ def _tail(tap: Op) -> set[Op]:
     }
     ignored = {op for op in downstream if op.type.endswith(("Summary", "SummaryV2")) or _is_gradient(op)}
     tail = downstream - ops.descendants(foreign | ignored, members)
-    # Arithmetic on shapes belongs to the tail only where a value of the tail needs it.
-    data = ops.reachable([tap], lambda op: [c for c in ops.consumers(op) if c in tail and c.type not in _ONLY_LOOKS])
-    checks = ops.ancestors((op for op in tail if op.type == "Assert"), stop_at=ops.PULLS)
-    useful = ops.ancestors((op for op in data if op not in checks and op.outputs), stop_at=ops.PULLS)
-    return data & (useful | {tap})
+    # Shapes and assertions are no values to hand on, though a value of the tail may need them.
+    return ops.reachable([tap], lambda op: [c for c in ops.consumers(op) if c in tail and _is_model(c)])
 
 
 def _earliest(tensors: list[tf.Tensor], tail: Collection[Op]) -> list[tf.Tensor]:
