@@ -1,16 +1,17 @@
 """The watchdog, with its clock ten times as fast."""
 
+import textwrap
+
 import pytest
 
 from tests.diagnose.scripts import messages, prepare
 from tests.diagnose.tools import assert_says
 
 HANGS = {
-    "never": ("tf.Session().run(inputs())", ["train.py:16", "start_queue_runners was never called"]),
     "early": ("sess = start()[0]; sess.run(inputs())", ["too early"]),
     "late": (
         "sess = tf.Session(); sess.run(inputs())\ntf.train.start_queue_runners(sess)",
-        ["too late", "train.py:17"],
+        ["too late"],
     ),
     "other session": ("batch = inputs(); first = start(); tf.Session().run(batch)", ["another session"]),
     "not added": (
@@ -35,11 +36,41 @@ HANGS = {
 }
 
 
-@pytest.mark.parametrize(("body", "words"), HANGS.values(), ids=HANGS)
-def test_a_hang_is_explained_and_ended(cli, tmp_path, body, words):
-    done = cli("run", prepare(tmp_path, f"print('so far'); {body}"), timeout=60)
+def test_each_hang_is_explained_and_known_to_last(cli, tmp_path):
+    # One process serves for all: closing the sessions ends each wait.
+    body = """
+from tf1compat.diagnose.observer import observer
+from tf1compat.diagnose.watcher import watcher
+
+def release(is_hopeless):
+    print(is_hopeless)
+    sessions = list(observer.sessions)
+    observer.sessions.clear()
+    for session in sessions:
+        session.close()
+
+watcher.on_hang = release
+"""
+    for hang, _ in HANGS.values():
+        body += f"""
+print("<case>", file=sys.stderr)
+try:
+    with tf.Graph().as_default():
+{textwrap.indent(hang, " " * 8)}
+except tf.errors.CancelledError:
+    pass
+"""
+    done = cli("run", prepare(tmp_path, body))
+    assert done.stdout == "True\n" * len(HANGS)
+    for said, (_, words) in zip(done.stderr.split("<case>")[1:], HANGS.values(), strict=True):
+        assert_says(messages(said), *words)
+
+
+@pytest.mark.parametrize("options", [[], ["--fast"]])
+def test_a_hang_ends_the_process(cli, tmp_path, options):
+    done = cli("run", *options, prepare(tmp_path, "print('so far'); tf.Session().run(inputs())"), timeout=60)
     assert (done.returncode, done.stdout) == (1, "so far\n")
-    assert_says(messages(done.stderr), *words, "stopped")
+    assert_says(messages(done.stderr), "train.py:16", "start_queue_runners was never called", "stopped")
 
 
 def test_slowness_is_no_fault(cli, tmp_path):

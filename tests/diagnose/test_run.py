@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import textwrap
 
 import pytest
 
@@ -29,6 +28,17 @@ def test_a_healthy_script_sees_nothing(run):
         print(threading.active_count())
     """)
     assert (done.returncode, done.stdout, messages(done.stderr)) == (0, "[0 1 2 3]\n[4 5 6 7]\n1\n", "")
+
+
+def test_runners_that_are_busy_at_the_end_do_not_abort_the_process(run):
+    done = run("""
+        batch = tf.train.batch([tf.train.range_input_producer(9).dequeue()], 2, capacity=10**7, num_threads=4)
+        sess = tf.Session()
+        tf.train.start_queue_runners(sess)
+        sess.run(batch)
+    """)
+    assert done.returncode == 0
+    assert "QueueRunner" not in done.stderr
 
 
 def test_the_cause_follows_the_traceback(run):
@@ -99,37 +109,24 @@ def test_a_session_timeout_that_kills_a_runner(run):
     assert_says(messages(done.stderr), "operation_timeout_in_ms killed")
 
 
-@pytest.mark.parametrize(
-    ("body", "words"),
-    [
-        ('import glob; tf.train.string_input_producer(glob.glob("*.tfrecord"))', ["empty", "*.tfrecord at train.py"]),
-        ('tf.train.string_input_producer("train.tfrecords")', ["takes a list"]),
-        ("tf.read_file(tf.train.slice_input_producer([[], []])[0])", ["slice_input_producer is empty"]),
-        (
-            """
-            record = tf.TFRecordReader().read(tf.train.string_input_producer(["train.tfrecords"]))[1]
-            tf.train.shuffle_batch({"x": tf.decode_raw(record, tf.uint8) + 1}, 2, 9, 3)
-            """,
-            ["DecodeRaw at train.py", "set_shape([18])"],
-        ),
-        ("print(tf.constant(1).numpy())", ["TensorFlow 2 code", "--eager"]),
-    ],
-    ids=range(5),
-)
-def test_errors_while_building(cli, script, tmp_path, body, words):
-    prepare(tmp_path, "")
-    done = cli("run", script("import tensorflow as tf\n" + textwrap.dedent(body)))
+def test_an_empty_glob(run):
+    done = run('import glob; tf.train.string_input_producer(glob.glob("*.tfrecord"))')
     assert done.returncode == 1
-    assert_says(messages(done.stderr), *words)
+    assert_says(messages(done.stderr), "empty list", "*.tfrecord at train.py", "train.tfrecords")
 
 
-def test_old_code_under_eager(run):
-    assert_says(messages(run("tf.compat.v1.TFRecordReader()", "--eager").stderr), "without --eager")
-
-
-def test_a_mistake_in_session_code_is_not_taken_for_tensorflow_2(run):
-    done = run("tf.constant(1).numpy()")
-    assert (done.returncode, messages(done.stderr)) == (1, "")
+def test_tensorflow_2_code_that_runs_to_its_end_in_graph_mode(cli, script):
+    source = """
+        import tensorflow as tf
+        x = tf.constant(1.0)
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = x * x
+        print(tape.gradient(y, x))
+    """
+    done = cli("run", script(source))
+    assert done.returncode == 0
+    assert_says(messages(done.stderr), "TensorFlow 2 code", "--eager")
 
 
 def test_fast_with_a_report(run, tmp_path):
@@ -140,7 +137,7 @@ def test_fast_with_a_report(run, tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [["--fast", "--eager"], ["--service", "nowhere"], ["--fast", "--service", "nowhere"], ["--report", "a/b"]],
+    [["--fast", "--eager"], ["--service", "nowhere"], ["--report", "a/b"]],
 )
 def test_bad_options_stop_the_script_from_starting(run, options):
     done = run("print('started')", *options)
@@ -161,7 +158,8 @@ def test_watch_explains_and_never_ends_the_process(tmp_path):
         print(sess.run(batch))
         """,
     )
-    source = f"import tf1compat.diagnose as d, tf1compat.legacy as l; l.install(); d.watch(); d.watch(); exec(open({name!r}).read())"
+    source = "import tf1compat.diagnose as d, tf1compat.legacy as legacy; legacy.install(); d.watch(); d.watch()\n"
+    source += (tmp_path / name).read_text()
     done = subprocess.run([sys.executable, "-c", source], cwd=tmp_path, capture_output=True, text=True, timeout=200)
     assert (done.returncode, done.stdout) == (0, "[0 1 2 3]\n")
     assert messages(done.stderr).count("start_queue_runners was never called") == 1

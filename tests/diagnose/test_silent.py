@@ -101,6 +101,13 @@ def test_constant_input():
     assert_note(examined(batch(tf.constant(np.arange(4)))), "enqueue_many=True")
 
 
+def test_a_feed_ahead_of_the_queue():
+    scale = tf.placeholder_with_default(np.int64(1), [], "scale")
+    labels = batch(parsed(labelled())[0] * scale)
+    assert examined(labels) == []
+    assert_fault(examined(labels, fed=[scale.name]), "placeholder scale never reaches")
+
+
 def test_one_reader_on_two_queues():
     reader = tf.TFRecordReader()
     train, _ = (batch(parsed(labelled(name=name), reader=reader)) for name in "ab")

@@ -115,7 +115,7 @@ def diagnosis(tensors, initialise=True, steps=12):
     return text_of(failures.explain(failed[0])) if failed else None
 
 
-def examined(*calls, repeat=3):
+def examined(*calls, repeat=3, fed=()):
     """What doctor says about a loop that makes these `sess.run` calls, each on a line of its own."""
     found, uses = [], []
     examination = Examination(tf.get_default_graph(), found.append)
@@ -123,7 +123,7 @@ def examined(*calls, repeat=3):
         flat = tf.nest.flatten(call, expand_composites=True)
         fetched = [item for item in flat if not isinstance(item, tf.Operation)]
         step = Step(None, fetched, [item for item in flat if isinstance(item, tf.Operation)], (), b"")
-        uses.append(Use(examination.scene, f"loop:{line}", frozenset(step.members()), tuple(fetched)))
+        uses.append(Use(examination.scene, f"loop:{line}", frozenset(step.members()), tuple(fetched), frozenset(fed)))
         examination.of_use(uses[-1])
     examination.of_history(History(examination.scene, uses * repeat, set(examination.scene.wiring.runners)))
     return list(dict.fromkeys(map(text_of, found)))

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import argparse
-from types import ModuleType
 
 from tf1compat import diagnose
 from tf1compat._messages import BadInput
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.engines.service_address import check_reachable
-from tf1compat.legacy import launcher, when_imported
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +31,7 @@ def main(args: argparse.Namespace) -> int:
 
         report = Report(args.report)
 
-    def attach_engine(tensorflow: ModuleType) -> None:
+    def attach_engine() -> None:
         if args.fast:
             from tf1compat.engines import swap
 
@@ -42,6 +40,4 @@ def main(args: argparse.Namespace) -> int:
         if report:
             report.attach()
 
-    diagnose.watch_script()
-    when_imported("tensorflow", attach_engine)
-    return launcher.run(script, on_error=diagnose.explain_uncaught)
+    return diagnose.run(script, attach_engine)

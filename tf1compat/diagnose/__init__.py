@@ -6,6 +6,7 @@ import atexit
 import functools
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from tf1compat.diagnose.doctor import Doctor
     from tf1compat.diagnose.watcher import Watcher
 
-__all__ = ["examine", "explain_uncaught", "follow", "watch", "watch_script"]
+__all__ = ["examine", "follow", "run", "watch"]
 
 _watching = False
 
@@ -36,20 +37,28 @@ def watch() -> None:
 
     def hook(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
         print_traceback(kind, error, traceback)
-        explain_uncaught(error)
+        _explain_uncaught(error)
 
     sys.excepthook = hook
 
 
-def watch_script() -> None:
-    """As `watch`, for a script whose launcher calls `explain_uncaught`. A hang that must last ends the process."""
+def run(script: launcher.Script, on_tensorflow: Callable[[], None]) -> int:
+    """Run `script` with its failures explained, and return its status. A hang that must last ends the process.
+
+    `on_tensorflow` is called when the script has imported TensorFlow and our hooks are in place.
+    """
     global _watching
     _watching = True
 
     def attach(tensorflow: ModuleType) -> None:
         _attached().on_hang = _end_if_hopeless
+        on_tensorflow()
 
     when_imported("tensorflow", attach)
+    status = launcher.run(script, on_error=_explain_uncaught)
+    if not status and _is_attached():
+        _attached().ended()
+    return status
 
 
 def follow(swap: ModuleType) -> None:
@@ -59,11 +68,6 @@ def follow(swap: ModuleType) -> None:
     observer.is_swapped = swap.is_swapped
     if _attached().swap_failure not in swap.failure_listeners:
         swap.failure_listeners.append(_attached().swap_failure)
-
-
-def explain_uncaught(error: BaseException) -> bool:
-    """Call after the error's traceback is printed. Returns whether its cause was found."""
-    return bool(_attached.cache_info().currsize) and _attached().uncaught(error)
 
 
 def examine(script: launcher.Script, steps: int) -> int:
@@ -107,13 +111,23 @@ def _attached() -> Watcher:
     observer.on_failure, observer.on_session = watcher.runner_failure, Watchdog().start
     observer.attach()
     atexit.register(watcher.finish)
+    atexit.register(observer.dismiss_runners)
     return watcher
+
+
+def _is_attached() -> bool:
+    return bool(_attached.cache_info().currsize)
+
+
+def _explain_uncaught(error: BaseException) -> None:
+    if _is_attached():
+        _attached().uncaught(error)
 
 
 def _after_cell(result: Any) -> None:
     if result.error_in_exec:
-        explain_uncaught(result.error_in_exec)
-    if _attached.cache_info().currsize:
+        _explain_uncaught(result.error_in_exec)
+    if _is_attached():
         _attached().finish()
         _attached().forget()
 

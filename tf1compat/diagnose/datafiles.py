@@ -75,7 +75,8 @@ class Input:
 
 
 def is_remote(name: str) -> bool:
-    return "://" in name
+    # Not a Windows drive, as in C://Users.
+    return bool(re.match(r"[a-z][a-z0-9+]+://", name))
 
 
 def start_of(name: str, size: int = 4096) -> bytes:

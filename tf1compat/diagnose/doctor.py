@@ -76,13 +76,14 @@ class Doctor:
 
     def _use(self, step: Step) -> Use:
         graph, line = step.session.graph, current_user_line()
-        names = (tuple(t.name for t in step.fetched), tuple(op.name for op in step.targets))
-        key = graph, line, names, frozenset(reference.deref().name for reference in step.fed)
+        key = graph, line, step.signature
         if key not in self._uses:
             examination = self._examination(graph)
             in_background = line is None and threading.current_thread() is not threading.main_thread()
-            place = str(line or threading.current_thread().__class__.__name__)
-            use = Use(examination.scene, place, frozenset(step.members()), tuple(step.fetched), in_background)
+            place = str(line or "a background thread, such as a Supervisor's")
+            use = Use(
+                examination.scene, place, frozenset(step.members()), tuple(step.fetched), step.fed_names, in_background
+            )
             self._uses[key] = use
             if use.takes:
                 began = time.monotonic()
@@ -159,6 +160,7 @@ class Doctor:
         """The script has ended, by `error` if any, whose traceback is printed."""
         observer.before_step = None
         if not status:
+            watcher.ended()
             return self._verdict("The script ran to its end.", False)
         if isinstance(error, SystemExit) or error is None:
             return self._verdict(f"The script exited with status {status}.", True)

@@ -42,7 +42,7 @@ class Examination:
         return self._scene
 
     def of_use(self, use: Use) -> None:
-        if not self._is_new(frozenset(use.takes), use.trains, bool(use.fetched)):
+        if not self._is_new(frozenset(use.takes), use.trains, use.fed, bool(use.fetched)):
             return
         self.taps |= use.queues
         for source in use.scene.inputs(use.takes):

@@ -60,7 +60,9 @@ def _in_data(scene: Scene, failure: Failure, suspects: list[Op]) -> Finding | No
             return found
     for op in (op for op in suspects if ops.kind(op) not in ops.PULLS):
         try:
-            culprit = find_culprit(scene, op) if failure.in_runner or takes else None
+            # A py_func in the script's own step is likely to have effects, which must not happen twice.
+            may_repeat = failure.in_runner or (takes and not behind([op], ops.PYTHON))
+            culprit = find_culprit(scene, op) if may_repeat else None
         except OutOfTime:
             raise
         except Error:

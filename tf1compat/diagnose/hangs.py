@@ -12,7 +12,8 @@ from tf1compat.diagnose.finding import Finding, fault, first_fault
 from tf1compat.diagnose.observer import Step, is_plain, log_of, observer, sessions_of, threads_left
 from tf1compat.diagnose.rules import paths
 from tf1compat.diagnose.scene import TAKES, Scene, behind, where
-from tf1compat.pipeline import ops
+from tf1compat.pipeline import hooks, ops
+from tf1compat.pipeline.internals import notes_on
 from tf1compat.pipeline.ops import Op
 
 _SECONDS = 3.0
@@ -31,32 +32,51 @@ class Stall(NamedTuple):
     is_manual: bool = False
     #: Another process could end the wait, by writing a file.
     is_on_disk: bool = False
+    #: A runner is known to have died, so an idle step needs no other explanation.
+    follows_failure: bool = False
+
+
+class _Outline(NamedTuple):
+    """What a step could be waiting in. A slow model's every step is looked at, so this is worked out once."""
+
+    scene: Scene
+    members: set[Op]
+    takes: list[Op]
+    enqueues: list[Op]
+    #: Those inside a branch or a loop, which may not run at all.
+    optional: set[Op]
+
+    @classmethod
+    def of(cls, step: Step) -> _Outline:
+        graph = step.session.graph
+        known = notes_on(graph, "outlines")
+        key = step.signature, len(hooks.runners_of(graph))
+        if key not in known:
+            ordered = ops.in_order(step.members())
+            takes, enqueues = ([op for op in ordered if ops.kind(op) in kinds] for kinds in (TAKES, ops.ENQUEUES))
+            known[key] = cls(Scene(graph, _SECONDS), set(ordered), takes, enqueues, ops.guarded(ordered))
+        return known[key]
 
 
 class Hangs:
     def __init__(self, step: Step, stack: Sequence[Location] = ()) -> None:
         """`stack` holds the user's lines that led to the step, innermost first."""
-        self._step, self._session, self._stack = step, step.session, stack
+        self._session, self._stack = step.session, stack
         self._log = log_of(step.session)
-        self._scene = Scene(step.session.graph, _SECONDS)
-        self._members = step.members()
+        self._outline = _Outline.of(step)
+        self._scene, self._members = self._outline.scene, self._outline.members
 
     @property
     def may_block_elsewhere(self) -> bool:
         return any(ops.kind(op) in _MAY_BLOCK for op in self._members)
 
     def stall(self) -> Stall | None:
-        ordered = ops.in_order(self._members)
-        optional = ops.guarded(ordered)
-        for op in ordered:
-            if observer.is_swapped(self._session, op):
-                continue
-            if ops.kind(op) in TAKES and (stall := self._starved(op, set()) or self._no_records(op)):
-                return stall._replace(is_certain=stall.is_certain and op not in optional)
-        for op in ordered:
-            if ops.kind(op) in ops.ENQUEUES and (stall := self._full(op)):
-                return stall
-        return None
+        for take in self._outline.takes:
+            if not observer.is_swapped(self._session, take):
+                stall = self._starved(take, set()) or self._no_records(take)
+                if stall:
+                    return stall._replace(is_certain=stall.is_certain and take not in self._outline.optional)
+        return next(filter(None, map(self._full, self._outline.enqueues)), None)
 
     def _place(self, op: Op) -> str:
         return str(self._stack[0]) if self._stack else where(op)
@@ -75,7 +95,7 @@ class Hangs:
         if None in stalls:
             return None
         stall = next(filter(None, stalls))
-        was_fed = by_hand or {root for _, root, _ in feeds} & {*self._log.targets, *self._members}
+        was_fed = by_hand or any(root in self._log.targets or root in self._members for _, root, _ in feeds)
         is_certain = not was_fed and all(stall and stall.is_certain for stall in stalls)
         return stall._replace(is_certain=is_certain, is_manual=stall.is_manual or bool(by_hand))
 
@@ -89,7 +109,8 @@ class Hangs:
             return Stall(fault(f"{start}: its runner's threads were made, but never started", fix), True)
         if not left:
             cause = "Its error is above. With a Coordinator, the queue would have been closed."
-            return Stall(fault(f"{start}, whose runner has died", cause), False) if runner in self._log.dead else None
+            stall = Stall(fault(f"{start}, whose runner has died", cause), is_certain=False, follows_failure=True)
+            return stall if runner in self._log.dead else None
         if found := paths.empty_producer(self._scene, queue):
             return Stall(found.adding("The producer goes over it again and again, so the script hangs."), True)
         takes = behind([root], TAKES)

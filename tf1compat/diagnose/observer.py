@@ -10,7 +10,9 @@ import contextlib
 import functools
 import glob
 import os
+import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -26,6 +28,7 @@ from tf1compat.pipeline.internals import BaseSession, file_io, wrap
 from tf1compat.pipeline.ops import Op
 
 v1 = tf.compat.v1
+_DISMISSAL_SECONDS = 2.0
 
 
 class Step(NamedTuple):
@@ -39,13 +42,22 @@ class Step(NamedTuple):
 
     def members(self) -> set[Op]:
         """The ops that it needs, up to the dequeues and reads."""
-        fed = {reference.deref().name for reference in self.fed}
+        fed = self.fed_names
 
         def needs(op: Op) -> list[Op]:
             inputs = [tensor.op for tensor in op.inputs if tensor.name not in fed]
             return [] if ops.kind(op) in ops.PULLS else inputs + list(op.control_inputs)
 
         return ops.reachable([*(t.op for t in self.fetched if t.name not in fed), *self.targets], needs)
+
+    @property
+    def fed_names(self) -> frozenset[str]:
+        return frozenset(reference.deref().name for reference in self.fed)
+
+    @property
+    def signature(self) -> object:
+        """Equal for steps that run the same ops."""
+        return tuple(tensor.name for tensor in self.fetched), tuple(op.name for op in self.targets), self.fed_names
 
     @property
     def has_timeout(self) -> bool:
@@ -138,6 +150,7 @@ class Observer:
         #: By thread, the step that it is inside.
         self.waiting: dict[int, Step] = {}
         self.runner_threads: set[int] = set()
+        self.has_had_session = False
         self.sessions: weakref.WeakSet[Any] = weakref.WeakSet()
         self.writers: weakref.WeakKeyDictionary[Any, OpenWriter] = weakref.WeakKeyDictionary()
         #: By real path, the files that a writer had not finished when runners started.
@@ -149,6 +162,7 @@ class Observer:
         #: Whether tf.data serves a queue, dequeue or read in a session.
         self.is_swapped: Callable[[Any, Op], bool] = lambda session, op: False
         self._ours = threading.local()
+        self._is_exiting = False
 
     @contextlib.contextmanager
     def looking_away(self) -> Iterator[None]:
@@ -166,6 +180,18 @@ class Observer:
         self._watch_starts()
         self._watch_writers()
         self._watch_patterns()
+
+    def dismiss_runners(self) -> None:
+        """For the very end. A runner that returns from TensorFlow while Python shuts down aborts the process."""
+        if not self.runner_threads & sys._current_frames().keys():
+            return
+        self._is_exiting = tf.get_logger().disabled = True
+        for session in list(self.sessions):
+            if log_of(session).begun:
+                session.close()
+        end = time.monotonic() + _DISMISSAL_SECONDS
+        while self.runner_threads and time.monotonic() < end:
+            time.sleep(0.005)
 
     def _observed(self, step: Step, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self.before_step:
@@ -195,6 +221,7 @@ class Observer:
         def note_session(original: Any, session: Any, *args: Any, **kwargs: Any) -> None:
             original(session, *args, **kwargs)
             if not getattr(self._ours, "now", False):
+                self.has_had_session = True
                 self.sessions.add(session)
                 self.on_session()
 
@@ -223,7 +250,10 @@ class Observer:
             # With feeds, the callable goes through `run`.
             if feed_list or ignores(session):
                 return call
-            return observing(session, call, tf.nest.flatten(fetches, expand_composites=True))
+            try:
+                return observing(session, call, tf.nest.flatten(fetches, expand_composites=True))
+            except (TypeError, ValueError):  # A kind of fetch that only the session knows how to take apart.
+                return call
 
         @wrap(BaseSession, "_make_callable_from_options")
         def keras_step(original: Any, session: Any, options: Any) -> Any:
@@ -249,6 +279,8 @@ class Observer:
             try:
                 return original(runner, session, enqueue_op, coord and _Listening(coord, tell))
             except Exception as error:
+                if self._is_exiting:
+                    return None
                 if not coord:
                     tell(error)
                     log_of(session).dead.add(runner)

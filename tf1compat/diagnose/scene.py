@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Collection, Iterable
 
 import tensorflow as tf
@@ -58,6 +59,7 @@ class Scene:
         self.wiring = Wiring(hooks.runners_of(graph))
         self.state = State()
         self.producer = functools.cache(self._producer)
+        self.is_empty_producer = functools.cache(self._is_empty_producer)
         self.input = functools.cache(self._input)
         self.records_in = functools.cache(self._records_in)
 
@@ -99,11 +101,11 @@ class Scene:
         pools = any(ops.kind(queue) == "RandomShuffleQueue" for queue in self.queues([take]))
         return pools or any(producer.shuffle for producer in self.producers([take]))
 
-    def is_empty_producer(self, queue: Op) -> bool:
+    def _is_empty_producer(self, queue: Op) -> bool:
         try:
             self._recognise(queue)
         except Error as error:
-            return isinstance(error, BadInput)
+            return isinstance(error, BadInput) and bool(re.search("is empty|no file matches|non-null", str(error)))
         return False
 
     def _recognise(self, queue: Op) -> Producer | None:

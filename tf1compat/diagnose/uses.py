@@ -59,6 +59,7 @@ class Use:
     where: str
     members: frozenset[Op]
     fetched: tuple[tf.Tensor, ...] = ()
+    fed: frozenset[str] = frozenset()
     #: Run by a Supervisor's timer, say, and not by the script's own loop.
     in_background: bool = False
 

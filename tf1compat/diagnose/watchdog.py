@@ -12,6 +12,7 @@ import sys
 import threading
 import traceback
 from time import process_time, sleep
+from types import CodeType
 from typing import TYPE_CHECKING, NamedTuple
 
 from tf1compat._locations import Location, is_user_file
@@ -31,9 +32,7 @@ _BYSTANDERS = {
     "_EventLoggerThread", "_AsyncWriterThread", "TMonitor",
     "SVSummaryThread", "SVStepCounterThread", "SVTimerCheckpointThread",
 }  # fmt: skip
-_BYSTANDER_PACKAGES = ("ipykernel", "IPython", "zmq", "debugpy", "_pydev")
-#: The thread that closes a pipeline's queues on a stop: a runner's, or the swap's.
-_WAITING_TO_CLOSE = (["wait_for_stop", "_close_on_stop"], ["wait_for_stop", "wait"])
+_BYSTANDER_PACKAGES = ("tf1compat.diagnose.", "tf1compat.engines.", "ipykernel", "IPython", "zmq", "debugpy", "_pydev")
 
 
 class _Thread(NamedTuple):
@@ -47,19 +46,24 @@ def _threads() -> dict[int, _Thread]:
     classes = {thread.ident: type(thread) for thread in threading.enumerate()}
     found = {}
     for ident, top in sys._current_frames().items():
-        stack = [(frame.f_code, line, frame.f_globals.get("__name__", "")) for frame, line in traceback.walk_stack(top)]
+        stack = [
+            (frame.f_code, line, str(frame.f_globals.get("__name__"))) for frame, line in traceback.walk_stack(top)
+        ]
         lines = [Location(code.co_filename, line) for code, line, _ in stack if is_user_file(code.co_filename)]
         functions = [code.co_name for code, _, _ in stack]
         is_bystander = (
             ident in observer.runner_threads
             or classes.get(ident, object).__name__ in _BYSTANDERS
-            or (not lines and functions[2:4] in _WAITING_TO_CLOSE)
-            or "_investigate" in functions
-            or (not lines and any(str(module).startswith(_BYSTANDER_PACKAGES) for _, _, module in stack))
+            or (not lines and ident != threading.main_thread().ident and _is_library_loop(stack))
         )
         found[ident] = _Thread(functions, lines, is_bystander)
     del found[threading.get_ident()]
     return found
+
+
+def _is_library_loop(stack: list[tuple[CodeType, int, str]]) -> bool:
+    code, _, module = next((frame for frame in reversed(stack) if frame[2] != "threading"), stack[0])
+    return code.co_name == "_close_on_stop" or module.startswith(_BYSTANDER_PACKAGES)
 
 
 def _has_children() -> bool:
@@ -121,26 +125,26 @@ class Watchdog:
                 hangs = Hangs(step, threads[ident].user_lines)
                 if (stall := hangs.stall()) and (stall.is_certain or (is_idle and age >= _IDLE)):
                     stalled[ident] = stall, hangs
-        threads, main = _threads(), threading.main_thread().ident
+        threads, main = _threads(), threading.main_thread().ident or 0
         main_waits = main in threads and bool({"join", "_shutdown"} & set(threads[main].functions[:3]))
         free = {ident for ident, thread in threads.items() if not thread.is_bystander} - set(stalled)
         free -= {main} if main_waits else set()
         # What a helper thread waits for, the main thread may yet set up.
         candidates = [main] if main in stalled else [i for i in stalled if main_waits and not threads[i].is_bystander]
         for ident in candidates[:1]:
-            (stall, hangs), (step, age) = stalled[ident], self._ages[ident]  # type: ignore[index]
+            (stall, hangs), (step, age) = stalled[ident], self._ages[ident]
             is_hopeless = not (free or step.session.sess_str or (stall.is_on_disk and _has_children()))
-            is_hopeless &= stall.is_certain or not hangs.may_block_elsewhere or "has died" in stall.finding.headline
-            if observer.waiting.get(ident) is step and (is_hopeless or age >= _DOUBTFUL):  # type: ignore[arg-type]
-                if not (stall.is_manual and free):
-                    self._say(stall.finding, is_hopeless)
+            is_hopeless &= stall.is_certain or not hangs.may_block_elsewhere or stall.follows_failure
+            is_due = is_hopeless or (age >= _DOUBTFUL and not (stall.is_manual and free))
+            if is_due and observer.waiting.get(ident) is step:
+                self._say(stall.finding, is_hopeless)
 
     def _look_at_join(self) -> None:
         threads = _threads()
         main = threads.pop(threading.main_thread().ident or 0)
         if not all(thread.is_bystander for thread in threads.values()):
             return
-        fix = "Runners with endless input never end by themselves. Call coord.request_stop() and then coord.join(threads)."
+        fix = "Runners do not end by themselves. Call coord.request_stop(), and then coord.join(threads)."
         if main.functions[:4] == ["wait", "wait", "wait_for_stop", "join"] and main.user_lines:
             self._say(fault(f"{main.user_lines[0]}: coord.join waits for ever, as no stop was requested", fix), False)
         elif main.functions[-1] == "_shutdown":

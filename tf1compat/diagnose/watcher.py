@@ -26,10 +26,7 @@ _NO_COORDINATOR = (
     "The runners have no Coordinator, so nothing closes the queue, and a step that needs it waits for ever.\n"
     "Pass coord=tf.train.Coordinator() to start_queue_runners, and call coord.join(threads) at the end."
 )
-_HIDDEN = (
-    'This stopped a queue runner. All that the script sees is OutOfRangeError ("is closed and has insufficient '
-    'elements"), as at a true end of the data.'
-)
+_HIDDEN = "This stopped a queue runner and closed its queue. So an OutOfRangeError is not the true end of the data."
 
 
 class Watcher:
@@ -52,6 +49,8 @@ class Watcher:
 
     def runner_failure(self, failure: Failure) -> None:
         """Returns at once, since a delay would change which of the script's threads gets where first."""
+        if not threading.main_thread().is_alive() and not observer.waiting:
+            return  # The script is over, and may have tidied its data away.
         with self._lock:
             self.runner_failed = True
             key = id(failure.graph), failure.roots[0].name, type(failure.error)
@@ -60,7 +59,8 @@ class Watcher:
             self._failed_roots.add(key)
             self._pending[failure] = threading.Event()
         # Not a threading.Thread, which a script that counts or joins all threads would notice.
-        _thread.start_new_thread(self._investigate, (failure,))
+        with contextlib.suppress(RuntimeError):
+            _thread.start_new_thread(self._investigate, (failure,))
 
     def swap_failure(self, session: Any, description: Any, error: BaseException) -> None:
         steps = [step for runner in description.runners for step in runner.enqueue_ops]
@@ -122,6 +122,14 @@ class Watcher:
             return failures.explain_end(error, op)
         roots = (op,) if op else (*(tensor.op for tensor in step.fetched), *step.targets)
         return failures.explain(Failure(graph, roots, error, in_runner=False))
+
+    def ended(self) -> None:
+        """The script has come to its end without an error."""
+        if not observer.has_had_session and not tf.executing_eagerly() and tf.compat.v1.get_default_graph().version:
+            from tf1compat.diagnose.rules import eager
+
+            if finding := first_fault([eager.never_computed], tf.compat.v1.get_default_graph()):
+                self.tell(finding)
 
     def forget(self) -> None:
         """In a notebook the same mistake can be made twice, and is explained each time."""

@@ -60,7 +60,7 @@ DECODING = (
     shapes.wrong_shape,
 )
 #: On an exception that is not TensorFlow's runtime's.
-BUILDING = (building.empty_list, building.open_shape, eager.wrong_mode)
+BUILDING = (building.empty_list, building.open_shape, building.picture_of_no_rank, eager.wrong_mode)
 
 #: `doctor`, on each Input that is readable.
 SILENT_IN_FILES = (
@@ -83,6 +83,7 @@ SILENT_IN_PIPELINE = (
     unseen.lists_of_unequal_length,
     unseen.reader_on_two_queues,
     unseen.constant_input,
+    unseen.fed_ahead_of_queue,
     misread.implausible_dtype,
     pairs.taken_twice,
     pairs.sources_out_of_step,

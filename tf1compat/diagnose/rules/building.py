@@ -81,6 +81,15 @@ def open_shape(error: BaseException) -> Iterator[Finding]:
             )
 
 
+def picture_of_no_rank(error: BaseException) -> Iterator[Finding]:
+    if "'images' contains no shape" in str(error):
+        yield fault(
+            f"{line_of(error)}: the picture's shape is not defined, and resizing needs at least its rank",
+            "decode_image and py_func leave it open. Call image.set_shape([None, None, 3]) first, "
+            "or use decode_jpeg or decode_png with channels=3.",
+        )
+
+
 def _opened_by(tensor: tf.Tensor) -> tf.Operation:
     while open_inputs := [t for t in tensor.op.inputs if not t.shape.is_fully_defined() and t.dtype != tf.resource]:
         if tensor.op.type in DECODERS or tensor.op.type == "Merge" or ops.kind(tensor.op) in ops.PYTHON:

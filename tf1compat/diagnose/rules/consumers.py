@@ -56,6 +56,7 @@ def extra_step(history: History) -> Iterator[Finding]:
                 f"That was {times} of {counted(len(steps), 'batch')} from the queue at {where(queue)}. "
                 "Its values also describe another batch than that step's.",
                 f"Fetch both in one call, as in sess.run([step, {'summary' if use.is_summary else 'other'}]).",
+                "A Supervisor runs summaries by itself unless it is given summary_op=None." * use.in_background,
                 harmless=_is_harmless(history.scene, _take(use, queue), use, times, len(steps)),
             )
 
@@ -109,7 +110,10 @@ def two_queues_on_one_source(history: History) -> Iterator[Finding]:
         has_own_readers = source and take.inputs[0].op is not other_take.inputs[0].op
         if source and has_own_readers and len(source.files) == 1 and not scene.counters(take):
             continue
-        headline = f"{where(second)}: this queue and the one at {where(first)} are two consumers of one source, at {where(take)}"
+        headline = (
+            f"{where(second)}: this queue and the one at {where(first)} are two consumers "
+            f"of one source, at {where(take)}"
+        )
         parts = [fields_of(t, ops.ancestors([e], stop_at=ops.PULLS)) for t, e in ((take, enqueue), (other_take, other))]
         if are_disjoint(*parts):
             yield fault(
@@ -135,7 +139,7 @@ def dequeued_for_a_branch(history: History) -> Iterator[Finding]:
                 yield fault(
                     f"{where(users[0])}: tf.cond chooses between batches that are made outside it, so every step "
                     "dequeues from both queues",
-                    "The batch that is not chosen is lost. Call dequeue inside the branches, or use tf.QueueBase.from_list.",
+                    "The batch not chosen is lost. Dequeue inside the branches, or use tf.QueueBase.from_list.",
                     harmless=times < 2 or not any(map(history.scene.counters, use.takes)),
                 )
                 break

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import linecache
 import re
 import sys
 from collections.abc import Iterator
 
 import tensorflow as tf
 
+from tf1compat._messages import counted
 from tf1compat.diagnose.finding import Finding, fault
 from tf1compat.diagnose.rules.building import line_of
 from tf1compat.legacy.settings import settings
@@ -21,6 +23,8 @@ _NEEDS_EAGER = re.compile(
 _NEEDS_GRAPH = re.compile(r"not (supported|compatible) (when|with) eager execution")
 #: Names that only a script with sessions uses.
 _OLD_STYLE = {"Session", "InteractiveSession", "MonitoredTrainingSession", "Supervisor", "placeholder", "contrib"}
+_NEW_STYLE = {"GradientTape", "numpy", "as_numpy_iterator", "create_file_writer"}
+_USE_EAGER = "Run it with `tf1compat run --eager`, or in a notebook after tf1compat.install(eager=True)."
 
 
 def _missing_name(error: BaseException) -> list[str] | None:
@@ -40,24 +44,33 @@ def _has(module: object, path: list[str] | None) -> bool:
     return bool(path) and module is not None
 
 
-def _uses_sessions() -> bool:
-    import linecache
-
+def _names_used() -> set[str]:
     source = "".join(linecache.getlines(getattr(sys.modules.get("__main__"), "__file__", None) or ""))
-    return bool(_OLD_STYLE.intersection(re.findall(r"\.(\w+)", source)))
+    return set(re.findall(r"\.(\w+)", re.sub("#.*", "", source)))
 
 
 def wrong_mode(error: BaseException) -> Iterator[Finding]:
-    name = _missing_name(error)
-    if settings.eager:
-        if _NEEDS_GRAPH.search(str(error)) or _has(tf.compat.v1, name):
-            yield fault(
-                f"{line_of(error)}: this is TensorFlow 1 code, and --eager keeps the TensorFlow 2 API",
-                "Run it without --eager.",
-            )
-    elif not _NEEDS_GRAPH.search(str(error)) and not tf.executing_eagerly() and not _uses_sessions():
-        if _NEEDS_EAGER.search(str(error)) or _has(tf.compat.v2, name):
-            yield fault(
-                f"{line_of(error)}: this looks like TensorFlow 2 code, and it ran in TensorFlow 1's graph mode",
-                "Run it with `tf1compat run --eager`, or in a notebook after tf1compat.install(eager=True).",
-            )
+    name, text, used = _missing_name(error), str(error), _names_used()
+    if settings.eager and (_NEEDS_GRAPH.search(text) or _has(tf.compat.v1, name)):
+        yield fault(
+            f"{line_of(error)}: this is TensorFlow 1 code, and --eager keeps the TensorFlow 2 API",
+            "Run it without --eager.",
+        )
+    if settings.eager or tf.executing_eagerly() or used & _OLD_STYLE or _NEEDS_GRAPH.search(text):
+        return
+    if (
+        _NEEDS_EAGER.search(text)
+        or _has(tf.compat.v2, name)
+        or (used & _NEW_STYLE and re.search("Tensor|Variable", text))
+    ):
+        yield fault(f"{line_of(error)}: this looks like TensorFlow 2 code, and it ran in graph mode", _USE_EAGER)
+
+
+def never_computed(graph: tf.Graph) -> Iterator[Finding]:
+    """For a script that opened no session. A training loop of TensorFlow 2 can run to its end in graph mode."""
+    used = _names_used()
+    if used & _NEW_STYLE and not used & _OLD_STYLE:
+        yield fault(
+            f"this looks like TensorFlow 2 code: in graph mode it built {counted(graph.version, 'op')}, and ran none",
+            _USE_EAGER,
+        )

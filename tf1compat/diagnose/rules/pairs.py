@@ -173,7 +173,7 @@ def seed_shared_by_threads(use: Use) -> Iterator[Finding]:
                     f"and {counted(use.scene.threads(enqueue), 'thread')} run them",
                     "Threads draw from the two in different orders, so now and then a pair, such as an image and "
                     "its mask, gets different crops or flips.",
-                    f"Use num_threads=1 at {where(enqueue)}, or draw once: concatenate the pair, augment it, and split it.",
+                    f"Use num_threads=1 at {where(enqueue)}, or concatenate the pair, augment it, and split it.",
                 )
                 break
 
@@ -189,7 +189,7 @@ def augmented_apart(use: Use) -> Iterator[Finding]:
             for b in others[:1]:
                 if not parts[a] & parts[b] and (not ops.seeds_of(a) or ops.seeds_of(a) != ops.seeds_of(b)):
                     yield note(
-                        f"{where(b)}: this {name} and the one at {where(a)} draw separately, for two parts of one example",
+                        f"{where(b)}: this {name} and the one at {where(a)} draw separately for one example",
                         "If those are an image and its mask, they no longer line up. Concatenate the pair, augment it, "
                         "and split it; or give both one seed and use one thread.",
                     )

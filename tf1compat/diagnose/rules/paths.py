@@ -81,7 +81,8 @@ def _misspellings(name: str) -> Iterator[str]:
             f"Write it with forward slashes: {unescaped!r}."
         )
     if "\\" in name and os.sep == "/":
-        yield f"A backslash separates folders only on Windows.{_exists(unescaped)}\nUse / or os.path.join."
+        nearby = _exists(unescaped) or _exists(_found_below(os.path.basename(unescaped)) or "")
+        yield f"A backslash separates folders only on Windows.{nearby}\nUse / or os.path.join."
     if name.startswith("~"):
         yield f"TensorFlow does not expand ~.{_exists(os.path.expanduser(name))}\nCall os.path.expanduser on the name."
     if name[-1] in "'\"":

@@ -26,7 +26,7 @@ DECODERS = {
     "DecodeBmp": "decode_bmp",
     "DecodeImage": "decode_image",
 }
-_MODES = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGBA"}
+MODES = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGBA"}
 
 
 def described(data: bytes) -> str:
@@ -83,7 +83,7 @@ def unexpected_picture(culprit: Culprit) -> Iterator[Finding]:
             pixels, data = culprit.value_of(decoder.outputs[0]), culprit.value_of(decoder.inputs[0]).ravel()[0]
         except Unsupported:  # It is in a branch that this picture does not take.
             continue
-        mode = _MODES.get(pixels.shape[-1])
+        mode = MODES.get(pixels.shape[-1])
         start = (
             f"{where(culprit.op)}: {_name(culprit, decoder)} is {described(data)}, and decodes to shape "
             f"{list(pixels.shape)} ({counted(pixels.shape[-1], 'channel')}, {mode})"
@@ -108,7 +108,7 @@ def _fixes(culprit: Culprit, decoder: Op, pixels: np.ndarray, wanted: tuple[int,
     if pixels.ndim == 4:
         return ["GIF and WebP decode with a dimension for frames, whatever the file's name. Convert it to JPEG or PNG."]
     sound = culprit.sound_value_of(decoder.outputs[0]).shape if culprit.sound_value_of else None
-    channels = wanted[-1] if len(wanted) > 2 and wanted[-1] in _MODES else sound[-1] if sound else None
+    channels = wanted[-1] if len(wanted) > 2 and wanted[-1] in MODES else sound[-1] if sound else None
     if not wanted and not channels and decoder.type != "DecodeGif" and not decoder.get_attr("channels"):
         channels = 3
     if channels and channels != pixels.shape[-1]:

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tf1compat._messages import counted
 from tf1compat.diagnose.datafiles import Record
 from tf1compat.diagnose.features import key_behind
 from tf1compat.diagnose.finding import Finding, fault
-from tf1compat.diagnose.rules.pictures import described
+from tf1compat.diagnose.rules.pictures import MODES, described
 from tf1compat.diagnose.rules.shapes import demand
 from tf1compat.diagnose.scene import behind, where
 from tf1compat.diagnose.tracing import Culprit
 from tf1compat.pipeline.ops import Op
 from tf1compat.records import content
 
-_MODES = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGBA"}
 _OF_WIDTH = {1: ["uint8"], 2: ["uint16", "float16"], 4: ["float32", "int32"], 8: ["float64", "int64"]}
 
 
@@ -104,13 +104,13 @@ def _cause(data: bytes, dtype: type, shape: tuple[int, ...], needed: int, is_odd
             f"That is {len(data) // needed} bytes a value, so it was probably written as {name.replace('tf.', '')}. "
             f"Use tf.decode_raw(..., tf.{name}) in place of tf.{used.name}, and tf.cast afterwards."
         )
-    channels = shape[-1] if len(shape) > 2 and shape[-1] in _MODES else 1
+    channels = shape[-1] if len(shape) > 2 and shape[-1] in MODES else 1
     pixels = needed // channels
-    if len(shape) > 1 and pixels and not values % pixels and values // pixels in _MODES:
+    if len(shape) > 1 and pixels and not values % pixels and values // pixels in MODES:
         by_channels = (
-            f"That is {values // pixels} channels in place of {channels}, so the picture is probably "
-            f"{_MODES[values // pixels]}. Convert each picture before writing it, as with "
-            f"image.convert({'L' if channels == 1 else _MODES[channels]!r}), or change the shape."
+            f"That is {counted(values // pixels, 'channel')} in place of {channels}, so the picture is probably "
+            f"{MODES[values // pixels]}. Convert each picture before writing it, as with "
+            f"image.convert({'L' if channels == 1 else MODES[channels]!r}), or change the shape."
         )
     if by_channels and (is_odd or not by_type or np.dtype(looks).itemsize != len(data) // needed):
         return by_channels

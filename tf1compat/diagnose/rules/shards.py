@@ -47,8 +47,8 @@ def short_shard(source: Input) -> Iterator[Finding]:
     own, *others = (datafiles.count(name, source.layout, deadline) for name in dict.fromkeys([*short, *names[:5]]))
     if 0 < own < _SHORT * min(others) and min(others) == max(others):
         yield fault(
-            f"{source.where}: {short[0]} is a short shard: it has {counted(own, 'record')}, and others have {others[0]:,}",
-            "A file that is truncated between two records reads without an error. If that is the cause, write it again.",
+            f"{source.where}: {short[0]} is a short shard: {counted(own, 'record')}, where others have {others[0]:,}",
+            "A file that is truncated between two records reads without an error. If so, write it again.",
             harmless=not _SHARD.fullmatch(short[0]),
         )
 

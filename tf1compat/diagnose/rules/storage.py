@@ -24,7 +24,8 @@ def wasteful_features(source: Input) -> Iterator[Finding]:
         share = waste.saved_bytes / summary.uncompressed_bytes
         if waste.key and share >= _WORTH_A_NOTE and waste.saved_bytes >= _LEAST_BYTES_A_RECORD * summary.records:
             yield fault(
-                f"{source.where}: {names[0]} ({os.path.getsize(names[0]):,} bytes) is larger than it need be: {waste.cause}",
+                f"{source.where}: {names[0]} ({os.path.getsize(names[0]):,} bytes) is larger than it need be: "
+                f"{waste.cause}",
                 f"Stored as {waste.fix} the records would be about {share:.0%} smaller, with nothing lost.",
                 "Write the array with astype(...).tobytes(), read it with tf.decode_raw, and tf.cast afterwards.",
                 harmless=share < _A_FAULT or bool(source.layout.compression),

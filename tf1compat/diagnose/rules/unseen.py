@@ -58,5 +58,19 @@ def constant_input(use: Use) -> Iterator[Finding]:
         if ops.kind(enqueue) == "QueueEnqueue" and not is_counted and all(map(is_constant, enqueue.inputs[1:])):
             yield note(
                 f"{where(enqueue)}: the queue is filled with one constant element, over and over",
-                "To batch the rows of an array, take them from tf.train.slice_input_producer, or pass enqueue_many=True.",
+                "To batch the rows of an array, use tf.train.slice_input_producer, or pass enqueue_many=True.",
             )
+
+
+def fed_ahead_of_queue(use: Use) -> Iterator[Finding]:
+    """With a default, such a feed raises nothing."""
+    for enqueue in use.enqueues if use.fed else ():
+        members = ops.ancestors([enqueue], stop_at=ops.PULLS)
+        for op in ops.in_order(op for op in members if op.type == "PlaceholderWithDefault"):
+            if op.outputs[0].name in use.fed:
+                yield fault(
+                    f"{use.where}: the value fed to the placeholder {op.name} never reaches the input pipeline",
+                    f"The runner of the queue at {where(enqueue)} has no feed_dict, and always uses the default.",
+                    "Use the placeholder after the batch, or build one pipeline for each value.",
+                    harmless=any(user in use.members for user in ops.consumers(op)),
+                )
