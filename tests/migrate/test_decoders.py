@@ -1,5 +1,7 @@
 """Each decoder's port gives the queues' batches to the bit, and is written with the calls that a person would use."""
 
+# ruff: noqa: E501 - a case is one line of an old script
+
 import pytest
 
 from tests.migrate.tools import Table, plain
@@ -16,6 +18,22 @@ PREAMBLE = """
 
     def offset_for(number, modulus=len(OFFSETS)):
         return OFFSETS[int(number) % modulus]
+
+    class Scaler:
+        def __init__(self):
+            self.factor = np.float32(3)
+
+        def twice(self, value):
+            return value * 2
+
+        def scale(self, value):
+            return self.twice(value) * self.factor + len(value.tostring()) + FLAGS.offset
+
+    tf.app.flags.DEFINE_integer("offset", 4, "")
+    FLAGS = tf.app.flags.FLAGS
+
+    def times(factor):
+        return lambda value: value * factor
 
     def shaped(tensor, *shape):
         tensor.set_shape(shape)
@@ -56,6 +74,10 @@ VECTORISED = {
     "table": (
         "tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(np.arange(3), ['a', 'b', 'c']), '?').lookup(label)",
         "table.lookup(",
+    ),
+    "vocabulary": (
+        "tf.contrib.lookup.index_table_from_file('vocabulary.txt', num_oov_buckets=3).lookup(tf.substr(field(record, 'words', tf.string), 0, 3))",
+        "tf.lookup.TextFileInitializer('vocabulary.txt'",
     ),
 }
 PER_RECORD = {
@@ -115,6 +137,12 @@ PER_RECORD = {
         "[shaped(t) for t in tf.py_func(lambda n, extra=3: (n * extra, np.int64(zlib.crc32(b'%d' % n))), [label], [tf.int64] * 2)]",
         "tf.numpy_function(",
     ),
+    "closures": ("[shaped(tf.py_func(times(n), [label], tf.int64)) for n in (2, 3)]", "value * FACTOR"),
+    "method": ("shaped(tf.py_func(Scaler().scale, [real], tf.float32), 6, 5, 3)", "twice(value) * SELF_FACTOR"),
+    "eager function": (
+        "shaped(tf.py_function(lambda n: n + len(n.numpy().tobytes()), [label], tf.int64))",
+        "tf.py_function(",
+    ),
     "library function": (
         "shaped(tf.py_func(functools.partial(np.roll, shift=2), [image], tf.uint8), 6, 5, 3)",
         "functools.partial(np.roll, shift=2)",
@@ -130,10 +158,6 @@ PER_RECORD = {
     "words": (
         "tf.string_split([field(record, 'words', tf.string)], ',; ').values[0], tf.string_join([tf.as_string(label), 'x'], '-')",
         "tf.raw_ops.StringSplit",
-    ),
-    "vocabulary": (
-        "tf.contrib.lookup.index_table_from_file('vocabulary.txt', num_oov_buckets=3).lookup(tf.substr(field(record, 'words', tf.string), 0, 3))",
-        "tf.lookup.TextFileInitializer('vocabulary.txt'",
     ),
 }
 CASES = VECTORISED | PER_RECORD
@@ -161,7 +185,7 @@ def test_port_gives_the_same_bits(table, case):
 def test_raw_ops_are_the_last_resort(table):
     raw = {case for case in CASES if "raw_ops" in table.source_of(case)}
     assert raw == {"resized", "old where", "densified", "words"}
-    assert "gives other pixels" in table.source
+    assert "The raw op keeps the old ones" in table.source
 
 
 def test_batches_keep_their_static_shape(table):

@@ -1,5 +1,9 @@
 """Every producer, reader and form of batching."""
 
+# ruff: noqa: E501 - a case is one line of an old script
+
+import pickle
+
 import pytest
 
 from tests.migrate.tools import Table, examples, plain
@@ -58,6 +62,18 @@ IN_ORDER = {
     "parsed after batching": "return tf.parse_example(tf.train.batch([records()], 4), {'label': tf.FixedLenFeature([], tf.int64)})['label']",
     "readers in step": "return keep_all([*tf.TextLineReader().read(names(CSV)), decode(records())[1]])",
     "queues in series": "images, labels = tf.train.batch(decode(records()), 3); return keep_all([images[:, 0], labels * 2], 2)",
+    "sequences": """
+        context, lists = tf.parse_single_sequence_example(
+            records(),
+            {"label": tf.FixedLenFeature([], tf.int64), "ids": tf.VarLenFeature(tf.int64)},
+            {"absent": tf.FixedLenSequenceFeature([2], tf.float32, allow_missing=True)})
+        return keep_all([context["label"], context["ids"].values, lists["absent"]], dynamic_pad=True)
+    """,
+    "key left behind": """
+        queue = tf.FIFOQueue(9, [tf.string] * 2, [[], []])
+        tf.train.add_queue_runner(tf.train.QueueRunner(queue, [queue.enqueue(tf.TFRecordReader().read(names()))]))
+        return keep_all(decode(queue.dequeue()[1]))
+    """,
     "hand-made queue": """
         queue = tf.FIFOQueue(9, [tf.uint8, tf.int64], [[6, 5, 3], []], names=["image", "label"])
         image, label = decode(records())
@@ -83,6 +99,22 @@ SEEDED = Table(
     },
     "tf.set_random_seed(42)",
 )
+
+
+IN_A_SESSION = """
+import pickle
+import tensorflow as tf
+import tf1compat.legacy
+tf1compat.legacy.treat_as_modern("ported.py")
+import ported
+
+firsts = []
+for name in {functions}:
+    with tf.Graph().as_default(), tf.Session() as sess:
+        dataset = tf.autograph.experimental.do_not_convert(getattr(ported, name))()
+        firsts.append(sess.run(tf.data.make_one_shot_iterator(dataset).get_next()))
+pickle.dump(firsts, open("session.pickle", "wb"))
+"""
 
 
 @pytest.fixture
@@ -126,6 +158,20 @@ def test_a_pattern_that_matches_nothing_is_named(table, tmp_path_factory, monkey
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     with pytest.raises(FileNotFoundError, match=r"p\*\.png"):
         table.batches("pattern")
+
+
+def test_only_a_key_that_is_used_is_rebuilt(table):
+    assert "with_offsets" in table.source_of("record keys")
+    assert "with_offsets" not in table.source_of("key left behind")
+
+
+def test_the_same_batches_reach_an_old_session(table, cli):
+    functions = [table.function_name(case) for case in IN_ORDER]
+    (table.folder / "session.py").write_text(IN_A_SESSION.format(functions=functions))
+    done = cli("run", "session.py", cwd=table.folder)
+    assert done.returncode == 0, done.stderr
+    firsts = dict(zip(IN_ORDER, pickle.loads((table.folder / "session.pickle").read_bytes()), strict=True))
+    assert plain(firsts) == plain({case: table.queues[case][0] for case in IN_ORDER})
 
 
 def test_module_is_clean(table):

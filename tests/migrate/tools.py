@@ -137,8 +137,10 @@ class Table:
         return "make_dataset" if number == 1 else f"make_dataset_{number}"
 
     def batches(self, case, **arguments):
+        # AutoGraph would parse the whole of this long module for each lambda. The end-to-end tests leave it on.
+        make_dataset = tf.autograph.experimental.do_not_convert(getattr(self.module, self.function_name(case)))
         try:
-            return list(itertools.islice(getattr(self.module, self.function_name(case))(**arguments), MOST))
+            return list(itertools.islice(make_dataset(**arguments), MOST))
         finally:
             tf.random.set_seed(None)
 

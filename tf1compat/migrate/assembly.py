@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import os
-import textwrap
 from typing import Any
 
 import tensorflow as tf
@@ -16,7 +15,8 @@ from tf1compat.migrate.context import Context
 from tf1compat.migrate.factory import Factory, Flow, Step
 from tf1compat.migrate.functions import Function
 from tf1compat.migrate.literals import call
-from tf1compat.migrate.module import WIDTH, Module, identifier, printable
+from tf1compat.migrate.module import WIDTH, Module, identifier, indented, printable
+from tf1compat.migrate.pruning import without_unused_keys
 from tf1compat.pipeline import ops
 from tf1compat.pipeline.description import Description, type_of
 from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
@@ -30,6 +30,7 @@ _MOST_POOL_OVER_MINIMUM = 100_000
 class Assembly:
     def __init__(self, description: Description, module: Module) -> None:
         self.description, self.module = description, module
+        description = dataclasses.replace(description, root=without_unused_keys(description.root))
         self.context = Context(description, module)
         self.factory = Factory(self.context)
         self._variables = {"dataset"}
@@ -39,18 +40,22 @@ class Assembly:
         seeded = [s.seeds for s in description.root.walk() if isinstance(s, Producer | Queue) and s.shuffle and s.seeds]
         if seeded and seeded[0][0] == self.context.graph_seed:
             self.factory.seed(seeded[0])
-        self._keys, self._keyed = _keyed_stage(description)
+        last, self._keys = _last_decoder(description), _flat_keys(description.structure)
+        #: The decoder that can return the script's dict itself.
+        self._keyed = last if self._keys else None
+        for made, batched in zip(last.fragment.outputs if last else (), description.outputs, strict=False):
+            self.context.borrow_name(made, batched)
         self.flow = self._arranged(self.stream(description.root, "dataset"))
 
     def define(self, name: str) -> None:
         """Add the function to the module."""
         described = [f"{n} {type_of(v)}" for n, v in zip(self.flow.names, self.description.outputs, strict=True)]
-        text = textwrap.wrap(printable(f"Yields {', '.join(described)}."), WIDTH - 10)
-        if where := ops.location(self.context.twin(self.description.taps[0])):
-            text += [
-                "",
-                printable(f"Stands in for the queues that end at {os.path.basename(where.file)}:{where.line}."),
-            ]
+        where = ops.location(self.context.twin(self.description.taps[0]))
+        place = f" that end at {os.path.basename(where.file)[:30]}:{where.line}" if where else ""
+        yields = [f"Yields {', '.join(described)}."]
+        if len(yields[0]) > WIDTH - 4:
+            yields = ["Yields:", *indented(described)]
+        text = [printable(line) for line in (f"Stands in for the queues{place}.", "", *yields)]
         self.module.define(name, self.factory.source(name, text, f"{self.flow.variable}.prefetch(tf.data.AUTOTUNE)"))
 
     def _arranged(self, flow: Flow) -> Flow:
@@ -118,6 +123,8 @@ class Assembly:
             function = f"lambda {flow.parameters}: {written[0].called_on(*flow.names)}"
         if in_order := functions.needs_order(stage):
             remark = "Not in parallel: seeded draws and Python functions must see the records in order."
+        elif functions.spells_batch_size(stage):
+            remark = "The script's batch size is written into this function. Change the two together."
         elif batched:
             remark = "Decoding a whole batch at once gives the same values, several times faster."
         self.factory.apply(
@@ -252,16 +259,20 @@ class Assembly:
         return Flow(variable, sources.distinct(["bucket", *flow.names]))
 
 
-def _keyed_stage(description: Description) -> tuple[list[object], Stage | None]:
-    """The keys of the script's dict, and the decoder that can return that dict itself."""
-    structure, stage = description.structure, description.root
-    if not isinstance(structure, dict) or not all(isinstance(index, int) for index in structure.values()):
-        return [], None
+def _last_decoder(description: Description) -> Map | None:
+    """The decoder whose outputs are the pipeline's own, but for batching."""
+    stage = description.root
     while isinstance(stage, Batch | Queue | Unbatch) and len(stage.sources) == 1:
         if isinstance(stage, Batch) and stage.pad and any(isinstance(v, tf.SparseTensor) for v in stage.element):
-            return [], None
+            return None
         stage = stage.source
-    return sorted(structure, key=structure.__getitem__), stage if isinstance(stage, Map) else None
+    return stage if isinstance(stage, Map) else None
+
+
+def _flat_keys(structure: Any) -> list[object]:
+    """The keys of the script's dict, in the order of the outputs."""
+    is_flat_dict = isinstance(structure, dict) and all(isinstance(index, int) for index in structure.values())
+    return sorted(structure, key=structure.__getitem__) if is_flat_dict else []
 
 
 def _nest(structure: Any, names: tuple[str, ...]) -> str:

@@ -57,13 +57,14 @@ def arguments_of(call: Call, members: list[tf.Operation], graph_seed: int | None
         old = composite.old_signature.parameters[name]
         if name in _IGNORED or _is_default(value, old) or (old.kind is old.VAR_KEYWORD and not value):
             continue
-        given[name if name in new else composite.renames.get(name, name)] = value
+        given[composite.parameter(name)] = value
     if "seed" in new and new["seed"].default is not inspect.Parameter.empty:
         seeds = {ops.seeds_of(op) for op in members if ops.kind(op) in ops.RANDOM}
         given.pop("seed", None)
         if len(seeds) > 1 or any(pair and (pair[0] != graph_seed or pair[1] == new["seed"].default) for pair in seeds):
             return None
-        given |= {"seed": pair[1] for pair in seeds if pair}
+        if pair := next(iter(seeds), None):
+            given["seed"] = pair[1]
     if call.bodies:
         given = _flat_control_flow(call, given)
         parts = [leaf for body in call.bodies for _, leaf in leaves([body.parameters, body.result])]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
 
-#: In these, every function that TensorFlow 2 kept unchanged.
+#: Every TensorFlow 2 function of these. An old script reaches those that did not change.
 _NAMESPACES = ["image", "strings", "sparse", "signal", "random", "sets"]
 #: Functions with one name in both versions. Their parameters are matched by name.
 _SAME_NAME = """
@@ -54,11 +54,15 @@ class Composite:
     old: Callable[..., Any]
     #: Its name in TensorFlow 2, after `tf.`.
     name: str
-    renames: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def batch_name(self) -> str | None:
         return _ON_BATCHES.get(self.name)
+
+    def parameter(self, old: str) -> str:
+        """Today's name for a parameter."""
+        new = _RENAMED_PARAMETERS.get(old, old)
+        return new if new in self.signature.parameters else old
 
     @functools.cached_property
     def old_signature(self) -> inspect.Signature:
@@ -74,16 +78,12 @@ def _find(root: Any, dotted: str) -> Any:
 
 
 def composites() -> Iterator[Composite]:
-    names = {name: name for name in _SAME_NAME.split()} | _RENAMED
+    """Libraries such as slim call the TensorFlow 2 functions directly, so both versions of each are here."""
+    names = _SAME_NAME.split()
+    functions = {_find(root, name): name for name in names for root in (tf.compat.v1, tf)}
+    functions |= {_find(tf.compat.v1, old): new for old, new in _RENAMED.items()}
     for space in _NAMESPACES:
-        old, new = getattr(tf.compat.v1, space), getattr(tf, space)
-        for name in dir(new):
-            function = getattr(new, name)
-            if inspect.isfunction(function) and function is getattr(old, name, None) and "seed" not in name:
-                names[f"{space}.{name}"] = f"{space}.{name}"
-    seen = set()
-    for old_name, name in names.items():
-        function = _find(tf.compat.v1, old_name)
-        if function not in seen:
-            seen.add(function)
-            yield Composite(function, name, _RENAMED_PARAMETERS)
+        for name, function in inspect.getmembers(getattr(tf, space), inspect.isfunction):
+            if "seed" not in name and "generator" not in name:
+                functions.setdefault(function, f"{space}.{name}")
+    return (Composite(function, name) for function, name in functions.items())

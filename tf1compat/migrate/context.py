@@ -67,6 +67,12 @@ class Context:
         tensor = value.values if isinstance(value, tf.SparseTensor) else value
         return None if tensor is None else self.recording.names.get(tensor.name)
 
+    def borrow_name(self, made: Value, batched: Value) -> None:
+        """Scripts often name CSV columns and the like only once they are batched."""
+        is_part = isinstance(made, tf.Tensor) and made.op.type in ("DecodeCSV", "Unpack", "Split", "SplitV")
+        if is_part and (name := self.name_of(batched)):
+            self.recording.names.setdefault(made.name, name)
+
     def variable(self, op: Op) -> np.ndarray | None:
         return self._variables.get(op.name)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class Decoder:
             node = self.code.node_of(text) or self.code.add(
                 self.top, text=text, order=1e18, wish=self._wish(last, text)
             )
-            node.named = node.named or not _PICK.fullmatch(node.text)
+            node.named = node.named or (len(texts) > 1 and not _PICK.fullmatch(node.text))
             nodes.append(node)
         return nodes
 
@@ -122,17 +122,19 @@ class Decoder:
             return list(map(str, value.tolist())) if value.ndim == 1 and value.size <= 16 else None
         if vector.op.type != "Pack" or vector.shape.rank != 1 or self.is_batched(vector):
             return None
-        return [self.argument(entry, typed=entry.dtype != tf.int32) for entry in vector.op.inputs]
+        return [self.argument(entry, typed=False) for entry in vector.op.inputs]
 
     def argument(self, tensor: tf.Tensor, typed: bool = True) -> str:
         """Source for a function's argument, which is a bare literal where that converts to the same tensor."""
         value = self.constant(tensor)
-        if value is not None and literals.is_small(value) and value.shape in ((0,), value.shape * bool(value.size)):
-            if not typed or (tensor.dtype.base_dtype in literals.DEFAULT_DTYPES and value.size):
-                return literals.array(value)
-        if not typed and tensor.dtype == tf.int32 and tensor.op.type == "Pack" and tensor.name not in self._texts:
-            if tensor.name not in self.recording.names and (entries := self.entries(tensor)):
-                return f"[{', '.join(entries)}]"
+        # An empty literal has no dtype, and only an empty vector keeps its shape.
+        spelled = value is not None and literals.is_small(value) and (value.size or (value.ndim == 1 and not typed))
+        if spelled and (not typed or tensor.dtype.base_dtype in literals.DEFAULT_DTYPES):
+            return literals.array(value)
+        anonymous = tensor.name not in self._texts and tensor.name not in self.recording.names
+        is_stacked = tensor.dtype == tf.int32 and tensor.op.type == "Pack"
+        if not typed and is_stacked and anonymous and (entries := self.entries(tensor)):
+            return f"[{', '.join(entries)}]"
         return self.tensor(tensor)
 
     def value(self, value: Value) -> str:
@@ -211,9 +213,7 @@ class Decoder:
             self._bind(tensor, self.tensor(op.inputs[0]), finish=True)
         elif value is not None:
             text, wish = self.context.constant(tensor, value), self.context.name_of_constant(tensor)
-            self._bind(
-                tensor, text if literals.is_small(value) else self.code.add(self.top, text=text, wish=wish).marker
-            )
+            self._bind(tensor, text if "ARRAYS[" not in text else self.code.add(self.top, text=text, wish=wish).marker)
         else:
             self._write_op(op)
 
@@ -245,7 +245,13 @@ class Decoder:
             made = [(p, v) for p, v in made if self.recording.position(ops.tensors_of([v])[-1].op) in call.span]
             wish = "features" if "parse" in call.composite.name else "columns" if "csv" in call.composite.name else ""
             node = self._written[call] = self.code.add(block, text=text, order=call.span[-1], named=bool(wish))
-            self._bind_results(node, made, len(call_rules.results(call)), wish)
+            if "sequence_example" in call.composite.name:
+                kinds = ("context", "sequences", "lengths")[: len(call.result)]
+                node.parts = [self.code.add(block, whole=node, wish=kind) for kind in kinds]
+                for path, value in made:
+                    self._bind(value, node.parts[int(path[1])].marker + path[3:], finish=True)
+                return node
+            self._bind_results(node, made, len(call_rules.results(call)), wish, call.bodies)
         return self._written[call]
 
     def _write_op(self, op: Op) -> Node:
@@ -273,13 +279,20 @@ class Decoder:
         self._bind_results(node, outputs, len(outputs), "")
         return node
 
-    def _bind_results(self, node: Node, made: list[tuple[str, Any]], count: int, wish: str) -> None:
+    def _bind_results(
+        self, node: Node, made: list[tuple[str, Any]], count: int, wish: str, bodies: Sequence[Body] = ()
+    ) -> None:
         names = self.recording.names
         tensors = [value.values if isinstance(value, tf.SparseTensor) else value for _, value in made]
         is_list = [path for path, _ in made] == [f"[{index}]" for index in range(count)]
         node.wish = wish or (self._wish(tensors[0], node.text) if [path for path, _ in made] == [""] else "parts")
-        if is_list and sum(tensor.name in names for tensor in tensors) * 2 >= count:
-            node.parts = [self.code.add(node.block, whole=node, wish=self._wish(t, node.text)) for t in tensors]
+        if is_list and count and (bodies or sum(tensor.name in names for tensor in tensors) * 2 >= count):
+            for index, tensor in enumerate(tensors):
+                # What a branch returns, or a loop carries, is the best clue to an unnamed result.
+                nests = [tf.nest.flatten(nest) for body in bodies for nest in (body.parameters, body.result)]
+                alike = [tensor, *(nest[index] for nest in nests if len(nest) == count)]
+                found = (names.get(getattr(value, "name", "")) for value in alike)
+                node.parts.append(self.code.add(node.block, whole=node, wish=next(filter(None, found), "part")))
             for part, (_, value) in zip(node.parts, made, strict=True):
                 self._bind(value, part.marker)
             return

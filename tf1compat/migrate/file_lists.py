@@ -34,10 +34,7 @@ def as_pattern(names: list[str], any_order: bool) -> str | None:
     """A pattern that matches these very files today."""
     prefix, suffix = _common_ends(names)
     # The pattern should also match the files that are added later, so it keeps to the folder and the extension.
-    folder, extension = (
-        prefix[: prefix.rfind("/") + 1],
-        os.path.splitext(suffix if "." not in suffix[:1] else f"x{suffix}")[1],
-    )
+    folder, extension = prefix[: prefix.rfind("/") + 1], suffix[suffix.rfind(".") :] if "." in suffix else ""
     depth = names[0].count("/") - folder.count("/")
     for start, end in ((folder, extension), (prefix.rstrip("0123456789"), extension), (prefix, suffix)):
         pattern = f"{start}{'*/' * depth}*{end}"
@@ -54,5 +51,6 @@ def matches(pattern: str, names: list[str]) -> bool:
 
 
 def _common_ends(names: list[str]) -> tuple[str, str]:
-    prefix = os.path.commonprefix(names)
-    return prefix, os.path.commonprefix([name[len(prefix) :][::-1] for name in names])[::-1]
+    shared_start = os.path.commonprefix  # by characters, not by folders
+    prefix = shared_start(names)
+    return prefix, shared_start([name[len(prefix) :][::-1] for name in names])[::-1]

@@ -33,6 +33,13 @@ def needs_order(stage: Map) -> bool:
     return any(schedule.needs_order(op) for branch in stage.branches for op in branch.ops)
 
 
+def spells_batch_size(stage: Map) -> bool:
+    """Whether the ops after a batch may have its size as a constant, as in `tf.reshape(x, [batch_size, -1])`."""
+    sizes = [earlier.size for earlier in stage.walk() if isinstance(earlier, Batch)]
+    constants = [op.outputs[0] for op in stage.fragment.ops if op.type == "Const" and op.outputs[0].dtype.is_integer]
+    return bool(sizes) and any(sizes[-1] in tf.get_static_value(tensor).ravel()[:1] for tensor in constants)
+
+
 def only_passes_on(stage: Map) -> bool:
     given, made = (
         ops.tensors_of(v for v in values if v is not None) for values in (stage.fragment.inputs, stage.fragment.outputs)

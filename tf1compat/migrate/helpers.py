@@ -50,20 +50,33 @@ _SOURCES = {
 
     If any order will do, `dataset.shuffle(capacity, seed)` is faster.
     """
+    specs = tf.nest.flatten(dataset.element_spec)
+
+    # The pool is a list for each component. A TensorArray would fail in an old Session.
+    def put(slots, index, value):
+        return tf.raw_ops.TensorListSetItem(input_handle=slots, index=index, item=value)
+
+    def get(slots, index, spec):
+        value = tf.raw_ops.TensorListGetItem(
+            input_handle=slots, index=index, element_shape=-1, element_dtype=spec.dtype
+        )
+        return tf.ensure_shape(value, spec.shape)
 
     def step(state, item):
         (pool, size), ((element, is_real), draw) = state, item
-        pool = tf.nest.map_structure(lambda a, value: a.write(size, value), pool, element)
+        pool = [put(a, size, value) for a, value in zip(pool, tf.nest.flatten(element), strict=True)]
         size += tf.cast(is_real, tf.int32)
         last = tf.maximum(size - 1, 0)
-        pick = tf.where(draw < 0, last, tf.cast(draw % tf.cast(last + 1, tf.int64), tf.int32))
-        taken = tf.nest.map_structure(lambda a: a.read(pick), pool)
+        pick = tf.cast(draw % tf.cast(last + 1, tf.int64), tf.int32)
+        pick = tf.where(draw < 0, last, pick)
+        taken = [get(a, pick, spec) for a, spec in zip(pool, specs, strict=True)]
+        taken = tf.nest.pack_sequence_as(element, taken)
         # The queue moves its last element into the hole.
-        pool = tf.nest.map_structure(lambda a: a.write(pick, a.read(last)), pool)
+        pool = tuple(put(a, pick, get(a, last, spec)) for a, spec in zip(pool, specs, strict=True))
         return (pool, size - tf.cast(draw >= 0, tf.int32)), (taken, draw >= 0)
 
     def empty(spec):
-        return tf.TensorArray(spec.dtype, 0, dynamic_size=True, clear_after_read=False, element_shape=spec.shape)
+        return tf.raw_ops.TensorListReserve(element_shape=-1, num_elements=capacity, element_dtype=spec.dtype)
 
     def marked(elements, is_real):
         return tf.data.Dataset.zip(elements, tf.data.Dataset.from_tensors(is_real).repeat())
@@ -73,7 +86,7 @@ _SOURCES = {
     draws = waiting.concatenate(tf.data.Dataset.random(seed))
     drain = marked(dataset.take(1).cache().repeat(capacity - 1), False)
     items = tf.data.Dataset.zip(marked(dataset, True).concatenate(drain), draws)
-    steps = items.scan((tf.nest.map_structure(empty, dataset.element_spec), 0), step)
+    steps = items.scan((tuple(map(empty, specs)), 0), step)
     return steps.filter(lambda _, is_drawn: is_drawn).map(lambda taken, _: taken)''',
     "pad_with_sparse": '''(dataset, batch_size, drop_remainder):
     """padded_batch refuses sparse tensors, so they cross it serialised."""
@@ -89,9 +102,10 @@ _SOURCES = {
             return tf.io.deserialize_many_sparse(value, spec.dtype)
         return value
 
-    dataset = dataset.map(lambda *values: tuple(map(pack, values, tf.nest.flatten(specs))))
+    flat = tf.nest.flatten(specs)
+    dataset = dataset.map(lambda *values: tuple(map(pack, values, flat)))
     dataset = dataset.padded_batch(batch_size, drop_remainder=drop_remainder)
-    return dataset.map(lambda *values: tf.nest.pack_sequence_as(specs, list(map(unpack, values, tf.nest.flatten(specs)))))''',
+    return dataset.map(lambda *values: tf.nest.pack_sequence_as(specs, list(map(unpack, values, flat))))''',
 }
 
 

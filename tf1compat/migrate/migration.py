@@ -66,7 +66,7 @@ def verify(translation: Translation, settings: crosscheck.Settings) -> dict[str,
                     f"{description.location or description.name}: the translation could not be proved, "
                     f"so nothing was written: {verdict.headline}",
                     *(line.replace(folder + os.sep, "") for line in verdict.details),
-                    "--no-verify writes it all the same, to finish by hand and check with `tf1compat compare --against`.",
+                    "--no-verify writes it anyway, to finish by hand and check with `tf1compat compare --against`.",
                 )
     return verdicts
 

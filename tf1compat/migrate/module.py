@@ -55,6 +55,8 @@ class Module:
         self.notes: list[str] = []
         #: Module-level names and their source, or for an import, its statement.
         self.names: dict[str, str] = {}
+        #: The name that each of the script's Python functions has here.
+        self.copies: dict[object, str] = {}
         self._constants: list[str] = []
         self._functions: list[str] = []
 

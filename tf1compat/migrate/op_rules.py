@@ -121,7 +121,7 @@ _UNARY = _pairs(
     "Abs:abs Floor:floor Ceil:math.ceil Round:round Rint:math.rint Sign:sign Square:square Sqrt:sqrt Exp:exp "
     "Rsqrt:math.rsqrt Log:math.log Log1p:math.log1p Sigmoid:sigmoid Tanh:tanh Relu:nn.relu Relu6:nn.relu6 "
     "LogicalNot:logical_not IsNan:math.is_nan IsInf:math.is_inf IsFinite:math.is_finite ZerosLike:zeros_like "
-    "OnesLike:ones_like Neg:negative DecodeBase64:io.decode_base64 ReadFile:io.read_file Rank:rank Where:where"
+    "OnesLike:ones_like DecodeBase64:io.decode_base64 ReadFile:io.read_file Rank:rank Where:where"
 )
 _REDUCTIONS = _pairs("Sum:sum Mean:mean Prod:prod Max:max Min:min All:all Any:any")
 
@@ -270,6 +270,7 @@ def _all(site: Site, but_last: int = 0) -> str:
 
 _ONE_LINERS: dict[str, Rule] = {
     "Cast": lambda s: call("tf.cast", s[0], literals.dtype(s.attr("DstT"))),
+    "Neg": lambda s: f"-({s.tensor(0)})",
     "Bitcast": lambda s: call("tf.bitcast", s[0], literals.dtype(s.attr("type"))),
     "ExpandDims": lambda s: call("tf.expand_dims", s[0], s.axis(1)),
     "ReverseV2": lambda s: call("tf.reverse", s[0], s.axis(1)),

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import builtins
+import dis
 import functools
 import inspect
 import re
 import sys
 import textwrap
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def write(site: Site) -> str:
     op, eager = site.op, site.op.type == "EagerPyFunc"
     registered = internals.python_function(op)
     # TensorFlow wraps the function to keep AutoGraph out of it, and for `py_function` wraps it again.
-    function = getattr(registered._func if eager else registered, "__wrapped__", None)  # type: ignore[attr-defined]
+    function = inspect.getclosurevars(vars(registered)["_func"] if eager else registered).nonlocals["func"]
     try:
         name = _Copier(site.decoder.module).source_of(function, "python_function")
     except _Uncopyable as error:
@@ -58,7 +59,8 @@ class _Copier:
             arguments = [self.source_of(item, wish) for item in (value.func, *value.args)]
             keywords = {name: self.source_of(item, name) for name, item in value.keywords.items()}
             return literals.call("functools.partial", *arguments, **keywords)
-        if isinstance(value, FunctionType) and is_user_file(value.__code__.co_filename):
+        function = value.__func__ if isinstance(value, MethodType) else value
+        if isinstance(function, FunctionType) and is_user_file(function.__code__.co_filename):
             return self.copy(value, wish)
         if isinstance(value, np.ndarray) and value.dtype != object:
             self.module.imports.add("import numpy as np")
@@ -91,65 +93,120 @@ class _Copier:
         self.module.imports.add("import ast")
         return f"ast.literal_eval({self.module.stored(wish, np.array(text.encode()))}.item().decode())"
 
-    def copy(self, function: FunctionType, wish: str) -> str:
-        copies = vars(self.module).setdefault("copies", {})
-        if function in copies:
-            return copies[function]
+    def copy(self, value: FunctionType | MethodType, wish: str) -> str:
+        """Define a function, or a method as a plain function, and return its name."""
+        if value in self.module.copies:
+            return self.module.copies[value]
+        function: Any = getattr(value, "__func__", value)
         node, text = _definition(function)
-        name = wish if isinstance(node, ast.Lambda) else function.__name__
-        name = copies[function] = identifier(name, self.module.names)
-        self.module.names[name] = ""
+        name = identifier(wish if isinstance(node, ast.Lambda) else function.__name__, self.module.names)
+        self.module.copies[value], self.module.names[name] = name, ""
         if any(isinstance(part, ast.Global | ast.Nonlocal) for part in ast.walk(node)):
             raise _Uncopyable(f"{function.__name__} changes a variable outside itself")
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
-        values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        plain = all(isinstance(default, ast.Constant) for default in defaults)
-        for default, value in zip(defaults, values, strict=True):
-            written = ast.parse(self.source_of(value, "default"), mode="eval").body
-            for options in (node.args.defaults, node.args.kw_defaults):
-                options[:] = [written if option is default else option for option in options]  # type: ignore[misc]
-        for free in [*cells, *_global_names(function.__code__)]:
-            if free in cells:
-                self.provide(free, cells[free].cell_contents)
-            elif free in function.__globals__:
-                self.provide(free, function.__globals__[free])
-            elif not hasattr(builtins, free):
-                raise _Uncopyable(f"it uses {free}, which Python 3 does not define")
+        before = ast.dump(node)
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        written = iter([ast.parse(self.source_of(item, "default"), mode="eval").body for item in defaults])
+        node.args.defaults = [next(written) for _ in node.args.defaults]
+        node.args.kw_defaults = [default and next(written) for default in node.args.kw_defaults]
+        outside = _outside_values(function, node)
+        if isinstance(value, MethodType):
+            outside[node.args.args.pop(0).arg] = value.__self__
+        for free, content in outside.items():
+            if not self.replace_attributes(node, free, content):
+                _rename(node, free, self.provide(free, content))
+        for part in ast.walk(node):
+            if isinstance(part, ast.Attribute) and part.attr == "tostring" and "Tree" not in ast.dump(part.value):
+                part.attr = "tobytes"
         if isinstance(node, ast.Lambda):
             text = f"def {name}({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}"
-        elif name != node.name or not plain or not text:
+        elif name != node.name or ast.dump(node) != before or not text:
             node.name = name
             text = ast.unparse(node)
-        self.module.define(name, re.sub(r"\.tostring\(\)", ".tobytes()", text))
+        self.module.define(name, text)
         return name
 
-    def provide(self, name: str, value: Any) -> None:
-        """Make `name` mean `value` in the module."""
+    def replace_attributes(self, function: ast.AST, name: str, owner: Any) -> bool:
+        """Where `FLAGS`, `self` or a module of the script's is only read from, bring what is read and not the whole."""
+        is_library = isinstance(owner, ModuleType) and not is_user_file(vars(owner).get("__file__") or "<frozen>")
+        if (
+            is_library
+            or isinstance(owner, np.ndarray | np.generic | re.Pattern)
+            or _is_builtin_data(owner)
+            or _library_of(owner)
+        ):
+            return False
+        uses = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == name]
+        reads = [
+            node
+            for node in ast.walk(function)
+            if isinstance(node, ast.Attribute) and node.value in uses and isinstance(node.ctx, ast.Load)
+        ]
+        if len(reads) < len(uses):
+            return False
+        for read in reads:
+            if not hasattr(owner, read.attr):
+                raise _Uncopyable(f"{name} has no {read.attr} yet")
+            source = self.source_of(getattr(owner, read.attr), f"{name}.{read.attr}")
+            is_name = source.isidentifier()
+            _swap(function, read, ast.Name(source if is_name else self.module.constant(f"{name}_{read.attr}", source)))
+        return True
+
+    def provide(self, name: str, value: Any) -> str:
+        """Give `value` a name in the module, which is `name` unless that means something else already."""
         if isinstance(value, ModuleType):
-            source = _import_of(name, value)
-            if self.module.names.setdefault(name, source) != source:
-                raise _Uncopyable(f"the name {name} would mean two things")
-            self.module.imports.add(source)
-            return
-        if callable(value) and (home := _library_of(value)):
-            alias = "" if value.__name__ == name else f" as {name}"
-            self.module.imports.add(f"from {home} import {value.__name__}{alias}")
-            return
-        source = self.source_of(value, name)
-        if source != name and self.module.names.get(name, source) != source:
+            statement = _import_of(name, value)
+        elif callable(value) and (home := _library_of(value)):
+            statement = f"from {home} import {value.__name__}" + f" as {name}" * (value.__name__ != name)
+        else:
+            source = self.source_of(value, name)
+            if isinstance(value, FunctionType | MethodType):
+                return source
+            return self.module.constant(name, source, exact=self.module.names.get(name, source) == source)
+        if self.module.names.setdefault(name, statement) != statement:
             raise _Uncopyable(f"the name {name} would mean two things")
-        if isinstance(value, FunctionType) and source != name:
-            self.module.define(name, f"{name} = {source}")
-        elif source != name:
-            self.module.constant(name, source, exact=True)
+        self.module.imports.add(statement)
+        return name
+
+
+def _rename(tree: ast.AST, old: str, new: str) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id == old:
+            node.id = new
+        elif isinstance(node, ast.arg) and node.arg == old:
+            node.arg = new
+
+
+def _is_builtin_data(value: Any) -> bool:
+    return isinstance(value, dict | list | set | str | bytes | int | float) or type(value) is tuple
+
+
+def _swap(tree: ast.AST, old: ast.AST, new: ast.AST) -> None:
+    class Swap(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> ast.AST:
+            return new if node is old else self.generic_visit(node)
+
+    Swap().visit(tree)
+
+
+def _outside_values(function: FunctionType, node: ast.AST) -> dict[str, Any]:
+    """What a function takes from its module and from the functions around it."""
+    # The legacy layer adds names of its own to the compiled code.
+    spelled = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    values = {name: cell.cell_contents for name, cell in cells if name in spelled}
+    for name in (name for name in _global_names(function.__code__) if name in spelled):
+        if name in function.__globals__:
+            values[name] = function.__globals__[name]
+        elif not hasattr(builtins, name):
+            raise _Uncopyable(f"it uses {name}, which Python 3 does not define")
+    return values
 
 
 def _import_of(name: str, module: ModuleType) -> str:
     real = module.__name__
     file = vars(module).get("__file__")
     if file and is_user_file(file):
-        raise _Uncopyable(f"it uses the script's own module {real}; import the functions from it by name")
+        raise _Uncopyable(f"it hands the script's own module {real} on")
     if real.partition(".")[0] == "tensorflow" and name == "tf":
         return "import tensorflow as tf"
     package, _, last = real.rpartition(".")
@@ -175,12 +232,9 @@ def _library_of(value: Any) -> str | None:
 
 
 def _global_names(code: CodeType) -> list[str]:
-    import dis
-
     own = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
     inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _global_names(constant)]
-    # The legacy layer adds calls to helpers of its own, which are not in the source.
-    return [name for name in dict.fromkeys(own + inner) if "tf1compat" not in name and name.isidentifier()]
+    return list(dict.fromkeys(own + inner))
 
 
 def _definition(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str]:

@@ -21,7 +21,7 @@ from tf1compat.pipeline.internals import creation_order, notes_on
 
 #: Libraries in which a reference to a TensorFlow function is redirected to its recorder.
 _LIBRARIES = ("tensorflow.", "tf_slim.", "tf1compat.legacy.")
-_QUEUE_MODULES = ("python.ops.data_flow_ops", "python.training.input")
+_SHAPES_KNOWN = ("python.ops.data_flow_ops", "python.training.input", "python.ops.lookup_ops")
 _CALLBACKS = {"true_fn", "false_fn", "fn1", "fn2", "pred_fn_pairs", "default", "branch_fns", "cond", "body", "fn"}
 _MOST_ENTRIES_SEARCHED = 200
 
@@ -134,8 +134,8 @@ def start() -> None:
     def note_shape(tensor: tf.Tensor, shape: Any) -> None:
         before = tensor.shape
         set_shape(tensor, shape)
-        # What a queue says of its own elements, tf.data knows already.
-        told = not _thread.depth and not sys._getframe(1).f_globals.get("__name__", "").endswith(_QUEUE_MODULES)
+        # What a queue or a table says of its own results is known in TensorFlow 2 too.
+        told = not _thread.depth and not sys._getframe(1).f_globals.get("__name__", "").endswith(_SHAPES_KNOWN)
         if told and str(tensor.shape) != str(before) and not tensor.graph.building_function:
             _recording(tensor.graph).shaped.add(tensor.name)
 
@@ -241,11 +241,13 @@ def _name_tensors(start: FrameType) -> None:
     _thread.line = (id(frames[0]), frames[0].f_lineno) if frames else None
     # An attribute such as `result.label` is looked at last, since a plain variable is the likelier name.
     variables = [item for frame in frames for item in list(frame.f_locals.items())]
-    for name, value in [*variables, *(item for _, value in variables for item in _attributes(value))]:
+    attributes = [item for _, owner in variables for item in _attributes(owner)]
+    for name, value in variables + attributes:
+        # isinstance would consult `__class__`, which the script's lazy proxies may compute.
         tensor = value.values if issubclass(type(value), tf.SparseTensor) else value
-        if issubclass(type(tensor), tf.Tensor) and tf.is_symbolic_tensor(tensor) and isinstance(name, str):
-            if name.strip("_") and name.isidentifier() and not tensor.graph.building_function:
-                _recording(tensor.graph).names.setdefault(tensor.name, name)
+        in_graph = issubclass(type(tensor), tf.Tensor) and tf.is_symbolic_tensor(tensor)
+        if in_graph and str(name).strip("_").isidentifier() and not tensor.graph.building_function:
+            _recording(tensor.graph).names.setdefault(tensor.name, name)
 
 
 def _attributes(value: Any) -> list[tuple[Any, Any]]:

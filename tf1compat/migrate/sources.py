@@ -44,7 +44,7 @@ def produce(factory: Factory, stage: Producer, variable: str) -> Flow:
     else:
         shuffled = call("tf.raw_ops.RandomShuffle", value="rows", seed=stage.seeds[0], seed2=stage.seeds[1])
     factory.assign(stage, flow, f"tf.data.Dataset.from_tensors({rows}).repeat({epochs})")
-    remark = "This gives the producer's own order for a seed. Dataset.shuffle would give another."
+    remark = "For a seed, this gives the producer's own order. Dataset.shuffle does not."
     factory.apply(stage, flow, f"map(lambda rows: {shuffled}).unbatch()", remark)
     if len(columns) > 1:
         table = identifier("columns", factory.parameters)
@@ -55,11 +55,12 @@ def produce(factory: Factory, stage: Producer, variable: str) -> Flow:
 
 def _row_name(factory: Factory, stage: Producer, index: int) -> str:
     column = stage.columns[index]
-    name = factory.context.name_of(stage.element[index])
-    whole = factory.context.name_of(stage.tensors[index])
-    if name or whole:
-        return name or (whole or "").lower().removesuffix("_tensor").removesuffix("s")
-    return "filename" if _file_names(column) else "index" if _counts(column) and len(stage.columns) == 1 else "row"
+    if name := factory.context.name_of(stage.element[index]):
+        return name
+    if _file_names(column):
+        return "filename"
+    whole = (factory.context.name_of(stage.tensors[index]) or "").lower().removesuffix("_tensor").removesuffix("s")
+    return whole or ("index" if _counts(column) and len(stage.columns) == 1 else "row")
 
 
 def _counts(column: np.ndarray) -> bool:
@@ -80,7 +81,9 @@ def _column(factory: Factory, stage: Producer, index: int, row: str) -> str:
     names, alone = _file_names(column), len(stage.columns) == 1
     if _counts(column) and alone:
         return call("tf.range", str(len(column)), dtype=None if dtype == tf.int32 else literals.dtype(dtype))
-    wish = "files" if names and (alone or row == "filename") else row if row.endswith("s") else f"{row}s"
+    whole = (factory.context.name_of(stage.tensors[index]) or "").lower().removesuffix("_tensor")
+    plural = "files" if row == "filename" else row if row.endswith("s") else f"{row}s"
+    wish = "files" if names and alone else whole or plural
     numbered = names and not file_lists.is_short(names) and file_lists.as_comprehension(names)
     # A folder's listing may change, and then no longer line up with the other columns.
     pattern = names and alone and _pattern(factory, stage, names, bool(numbered))
@@ -107,7 +110,7 @@ def _pattern(factory: Factory, stage: Producer, names: list[str], numbered: bool
     if (given := producers.file_pattern(stage.tensors[0])) is not None:
         patterns = factory.context.description.state.evaluate([given])[0].ravel()
         if len(patterns) == 1 and file_lists.matches(pattern := os.fsdecode(patterns[0]), names):
-            return pattern
+            return None if [pattern] == names else pattern
     if numbered or file_lists.is_short(names):
         return None
     return file_lists.as_pattern(names, any_order=stage.reorders)

@@ -86,6 +86,8 @@ class Code:
         skip = text.startswith(("tf.cond(", "tf.where(", "tf.case(")) and len(operands) > 1
         if not operands:
             return "value"
+        # What is looked up says more than where.
+        skip = skip or (len(operands) > 1 and (".lookup(" in text or "ARRAYS[" in operands[0].text))
         if operands[skip].function:
             return self.guess_name(operands[skip].function.result)  # type: ignore[union-attr]
         if key := _KEY.match(text, text.index(operands[skip].marker) + len(operands[skip].marker)):
@@ -137,7 +139,8 @@ class _Layout:
                 self.nested[node] = f"lambda: {result}"
         elif node.text and self.uses[node] == 1 and not (node.named or node.remark or node.parts):
             text = self.expanded(node.text)
-            if node not in self.used_from_within and self.length(text) <= _LONGEST_NESTED:
+            fits = self.length(text) <= _LONGEST_NESTED or node.block.result == node.marker
+            if fits and node not in self.used_from_within:
                 self.nested[node] = text
 
     def expanded(self, text: str) -> str:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import ast
+import functools
 import itertools
 import keyword
+import linecache
 import os
+import warnings
 from collections import defaultdict
 
 from tf1compat._locations import Location
@@ -20,8 +24,22 @@ def replaced_lines(assembly: Assembly) -> list[str]:
     lines = defaultdict(set)
     for op in _members(assembly.description):
         if where := ops.location(assembly.context.twin(op)):
-            lines[where.file].add(where.line)
+            lines[where.file].update(_statements(where.file).get(where.line, [where.line]))
     return [f"{str(Location(file, 0)).removesuffix(':0')}: {_ranges(numbers)}" for file, numbers in lines.items()]
+
+
+@functools.cache
+def _statements(file: str) -> dict[int, range]:
+    """All the lines of the simple statement that each line belongs to. Empty for a Python 2 file."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse("".join(linecache.getlines(file)))
+    except SyntaxError:
+        return {}
+    simple = (node for node in ast.walk(tree) if isinstance(node, ast.stmt) and not hasattr(node, "body"))
+    spans = [range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in simple]
+    return {line: span for span in spans for line in span}
 
 
 def _members(description: Description) -> list[ops.Op]:

@@ -1,0 +1,56 @@
+"""Show each stage of a script's pipelines beside its tf.data counterpart, with the traps in porting it.
+
+The script runs until it first takes from a queue. What it prints goes to stderr.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from tf1compat._messages import say
+from tf1compat.cli._capture import with_pipelines
+from tf1compat.cli._script import add_script_arguments, script_from
+from tf1compat.cli.compare import _chosen as chosen
+from tf1compat.cli.migrate import record_calls
+
+if TYPE_CHECKING:
+    from tf1compat.pipeline.capture import Captured
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--format", choices=("text", "mermaid", "svg"), default="text", help="what to write to stdout (default text)")
+    add("--pipeline", metavar="N", help="only this pipeline, by name or number from 1")
+    add_script_arguments(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    script = script_from(args)
+
+    def job(captured: Captured) -> int:
+        from tf1compat.explain import diagrams, outline, terminal
+        from tf1compat.migrate import recorder
+        from tf1compat.pipeline.survey import Declined
+
+        recorder.stop()
+        outlines, status = [], 0
+        for pipeline in chosen(captured.pipelines, args.pipeline):
+            number = captured.pipelines.index(pipeline) + 1
+            if isinstance(pipeline, Declined):
+                say(f"pipeline {number}: {pipeline.name} cannot be drawn", *map(str, pipeline.error.args))
+                status = status or pipeline.error.status
+            else:
+                outlines.append(outline.outline(pipeline, number))
+        if args.format == "text":
+            for each in outlines:
+                terminal.show(each)
+        elif outlines:
+            sys.stdout.buffer.write((diagrams.svg if args.format == "svg" else diagrams.mermaid)(outlines).encode())
+        if captured.stop:
+            say(captured.stop)
+        return status
+
+    record_calls()
+    with_pipelines(script, job)

@@ -1,0 +1,110 @@
+"""What there is to say about each stage, apart from how it is drawn."""
+
+from __future__ import annotations
+
+import linecache
+from dataclasses import dataclass
+
+import tensorflow as tf
+
+from tf1compat._messages import Unsupported
+from tf1compat.engines import files
+from tf1compat.explain.traps import traps_of
+from tf1compat.migrate.assembly import Assembly
+from tf1compat.migrate.factory import Flow
+from tf1compat.migrate.functions import Function
+from tf1compat.migrate.module import Module
+from tf1compat.migrate.sources import distinct
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.description import Description, type_of
+from tf1compat.pipeline.stages import Filter, Map, Producer, Queue, Stage, Unbatch
+
+
+@dataclass(frozen=True)
+class Box:
+    """One stage. Its texts are printable."""
+
+    title: str
+    place: str
+    source_line: str
+    gives: str
+    #: Numbered in the order that tf.data runs them, which need not be the queues' order.
+    counterpart: tuple[str, ...]
+    #: The positions of the boxes that feed it.
+    inputs: tuple[int, ...]
+
+    @property
+    def facts(self) -> list[str]:
+        return [text for text in (self.title, self.place, self.source_line, f"gives {self.gives}") if text]
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    boxes: tuple[Box, ...]
+    traps: tuple[str, ...]
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey, or XML refuse."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class _Sketch(Assembly):
+    """For a pipeline whose decoder has no source form: the stages around it still have counterparts."""
+
+    def function_for(self, stage: Map, branch: int, flow: Flow, batched: bool) -> Function:
+        return Function("decode", (), distinct([self.context.name_of(v) or "value" for v in stage.fragment.outputs]))
+
+    def can_vectorise(self, stage: Map) -> bool:
+        return False
+
+
+def outline(description: Description, number: int) -> Outline:
+    files.check_all(description.root)
+    traps = [*traps_of(description), *description.notes]
+    try:
+        assembly = Assembly(description, Module("arrays.npz"))
+    except Unsupported as error:
+        assembly = _Sketch(description, Module("arrays.npz"))
+        traps.append(f"{error.args[0]}. `migrate` will decline it.")
+    stages, boxes = list(description.root.walk()), []
+    steps = list(enumerate(assembly.factory.steps, 1))
+    for stage in stages:
+        where = ops.location(assembly.context.twin(stage.op))
+        code = [
+            f"{order}. {' '.join(step.code.removeprefix('dataset = ').replace('tf.data.', '').split())}"
+            for order, step in steps
+            if step.stage.op is stage.op and type(step.stage) is type(stage)
+        ]
+        texts = _title(stage), str(where or ""), linecache.getline(*where).strip() if where else "", _gives(stage)
+        counterpart = code or ["nothing: prefetch at the end does the buffering"]
+        title, place, line, gives = map(printable, texts)
+        boxes.append(
+            Box(title, place, line, gives, tuple(map(printable, counterpart)), tuple(map(stages.index, stage.sources)))
+        )
+    return Outline(
+        printable(f"pipeline {number}: {description.name}"), tuple(boxes), tuple(map(printable, dict.fromkeys(traps)))
+    )
+
+
+def _title(stage: Stage) -> str:
+    settings = stage.settings()
+    if isinstance(stage, Producer):
+        settings += [f"capacity={stage.op.get_attr('capacity')}", "1 thread"]
+    return f"{stage.title}: {', '.join(settings)}".removesuffix(": ")
+
+
+def _gives(stage: Stage) -> str:
+    """The types of one element."""
+    if isinstance(stage, Producer):
+        specs = [
+            tf.TensorSpec(c.shape[1:], t.dtype.base_dtype) for c, t in zip(stage.columns, stage.tensors, strict=True)
+        ]
+        return ", ".join(map(type_of, specs))
+    if isinstance(stage, Queue):
+        known = zip(stage.element, stage.shapes, strict=True)
+        return ", ".join(type_of(v if s is None else tf.TensorSpec(s, v.dtype.base_dtype)) for v, s in known)
+    if isinstance(stage, Unbatch) or (isinstance(stage, Filter) and isinstance(stage.source, Unbatch)):
+        return ", ".join(type_of(tf.TensorSpec(value.shape[1:], value.dtype.base_dtype)) for value in stage.element)
+    return ", ".join(map(type_of, stage.element)) or "a count"
