@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import Any
 
 from tf1compat.legacy import tables
-from tf1compat.legacy.tables.libraries import ALWAYS_FACADES
 
 
 class Facade(ModuleType):
@@ -26,8 +25,8 @@ class Facade(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         value = _look_up(self, name)
-        # Anything that the real module might rebind, such as sys.stdout, is read afresh each time.
-        if self.__name__.partition(".")[0] in ALWAYS_FACADES and (callable(value) or isinstance(value, ModuleType)):
+        # Anything that the real module might rebind, such as sys.excepthook or a setting, is read afresh each time.
+        if self.__name__ != "sys" and (callable(value) or isinstance(value, ModuleType) or self.__name__ == "numpy"):
             vars(self)[name] = value
         return value
 
@@ -42,7 +41,8 @@ class Facade(ModuleType):
             vars(self)[name] = value
 
     def __delattr__(self, name: str) -> None:
-        if vars(self).pop(name, self) is self and self._facade_bases:
+        vars(self).pop(name, None)
+        if self._facade_bases and f"{self.__name__}.{name}" not in tables.names():
             delattr(self._facade_bases[0], name)
 
     def __dir__(self) -> list[str]:
@@ -101,8 +101,8 @@ def _look_up(module: Facade, name: str) -> Any:
         return _facade(dotted)
     if name == "__all__":
         return _star_names(module)
-    for find in (getattr, _submodule):
-        for base in module._facade_bases:
+    for base in module._facade_bases:
+        for find in (getattr, _submodule):
             with contextlib.suppress(AttributeError):
                 value = find(base, name)
                 return _facade(dotted, value) if isinstance(value, ModuleType) and tables.children(dotted) else value
@@ -125,7 +125,7 @@ def _submodule(package: Any, name: str) -> ModuleType:
 
 
 def _star_names(module: Facade) -> list[str]:
-    names = set()
+    names: set[str] = set()
     for base in module._facade_bases:
         names.update(getattr(base, "__all__", None) or dir(base))
     for name in tables.children(module.__name__):

@@ -28,7 +28,7 @@ class _OldSourceFinder:
         if not ownership.may_be_old(name):
             return None
         # Finders after the usual one include those of editable installs.
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        later = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec and spec.origin and type(spec.loader) is SourceFileLoader and ownership.is_old(name, spec.origin):
             spec.loader = _OldSourceLoader(name, spec.origin)

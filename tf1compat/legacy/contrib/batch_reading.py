@@ -108,11 +108,10 @@ def read_batch_features(
     *args: Any,
     **options: Any,
 ) -> dict[str, Any]:
-    return read_keyed_batch_features(
-        *(file_pattern, batch_size, features, reader, randomize_input, num_epochs, queue_capacity),
-        *(reader_num_threads, feature_queue_capacity, *args),
-        **options,
-    )[1]
+    first: tuple[Any, ...] = file_pattern, batch_size, features, reader, randomize_input, num_epochs, queue_capacity
+    # The keyed function takes the next two the other way round.
+    args = (*first, reader_num_threads, feature_queue_capacity, *args)
+    return read_keyed_batch_features(*args, **options)[1]
 
 
 def read_batch_record_features(

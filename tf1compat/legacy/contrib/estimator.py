@@ -14,7 +14,7 @@ from tf1compat.legacy.tf.estimator import v1 as core
 ModelFnOps = collections.namedtuple(
     "ModelFnOps",
     "mode predictions loss train_op eval_metric_ops output_alternatives training_chief_hooks training_hooks scaffold",
-    defaults=[None] * 8,
+    defaults=(None, None, None, None, None, None, None, None),
 )
 
 

@@ -47,6 +47,7 @@ def extend_with_decoupled_weight_decay(base_optimizer: Any) -> Any:
         def __init__(self, weight_decay: Any, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options)
             self._weight_decay = weight_decay
+            self._chosen = None
 
         def minimize(self, *args: Any, decay_var_list: Any = None, **options: Any) -> Any:
             self._chosen = decay_var_list
@@ -55,7 +56,7 @@ def extend_with_decoupled_weight_decay(base_optimizer: Any) -> Any:
         def apply_gradients(
             self, grads_and_vars: Any, global_step: Any = None, name: Any = None, decay_var_list: Any = None
         ) -> Any:
-            chosen = decay_var_list or vars(self).pop("_chosen", None)
+            chosen = decay_var_list or self._chosen
             pairs = [(gradient, variable) for gradient, variable in grads_and_vars if gradient is not None]
             # Every gradient must be computed before any variable shrinks.
             with tf.control_dependencies([getattr(gradient, "values", gradient) for gradient, _ in pairs]):

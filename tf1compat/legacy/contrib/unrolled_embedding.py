@@ -40,7 +40,8 @@ def attention_decoder(
                 contexts.append(tf.reduce_sum(tf.nn.softmax(scores)[..., None] * attention_states, 1))
             return contexts
 
-        state, outputs = initial_state, []
+        state = initial_state
+        outputs: list[tf.Tensor] = []
         contexts = attend(state) if initial_state_attention else [tf.zeros_like(attention_states[:, 0])] * num_heads
         for step, inputs in enumerate(decoder_inputs):
             if step:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, MappingView
+from collections.abc import Callable, Iterator, ValuesView
 from typing import Any
 
 import numpy as np
@@ -82,11 +82,11 @@ array = _lenient(np.array)
 asarray = _lenient(np.asarray)
 
 
-def _taking_iterators(join: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+def _taking_iterators(join: Any) -> Callable[..., np.ndarray]:
     @functools.wraps(join)
     def wrapper(*args: Any, **options: Any) -> np.ndarray:
-        if args and isinstance(args[0], Iterator | MappingView):
-            args = (list(args[0]), *args[1:])  # type: ignore[call-overload]
+        if args and isinstance(args[0], Iterator | ValuesView):
+            args = (list(args[0]), *args[1:])
         return join(*args, **options)
 
     return wrapper

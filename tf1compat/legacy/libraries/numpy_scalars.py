@@ -8,6 +8,8 @@ from typing import Any
 from tf1compat.legacy.post_import import when_imported
 
 _PYTHON_NUMBERS = (int, float, bool, complex)
+# Checked first, since this runs for every operator and a failing `isinstance` is slow.
+PLAIN = frozenset((*_PYTHON_NUMBERS, str, list, tuple))
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 2}
 _CONVERSION = re.compile(r"%[-+ #0]*(\*|\d*)\.?(\*|\d*)[hlL]?(.)")
 
@@ -27,6 +29,8 @@ when_imported("numpy", _bind)
 
 def promoted(left: Any, right: Any) -> tuple[Any, Any]:
     """Return the operands, with any scalar cast so that today's NumPy gives the type that NumPy 1 did."""
+    if type(left) in PLAIN and type(right) in PLAIN:
+        return left, right
     if not (isinstance(left, _NUMPY) or isinstance(right, _NUMPY)):
         return left, right
     left_type, right_type = _numeric_type(left), _numeric_type(right)
@@ -47,17 +51,24 @@ def promoted(left: Any, right: Any) -> tuple[Any, Any]:
 
 def promoted_right(left: Any, right: Any) -> Any:
     """The same for `left += right`, where an array on the left keeps its type whatever is added."""
-    return right if type(left) is _ARRAY else promoted(left, right)[1]
+    if type(left) is _ARRAY or (type(left) in PLAIN and type(right) in PLAIN):
+        return right
+    return promoted(left, right)[1]
 
 
 def _numeric_type(value: Any) -> Any:
     if type(value) in _PYTHON_NUMBERS:
         return np.dtype(type(value)) if type(value) is not int or -(2**63) <= value < 2**63 else None
+    if isinstance(value, _ARRAY) and type(value) is not _ARRAY and not value.ndim:
+        # Such as `np.ma.masked`, which a cast would spoil.
+        return None
     return value.dtype if isinstance(value, _NUMPY) and value.dtype.kind in _RANKS else None
 
 
 def _beside_array(scalar: Any, scalar_type: Any, array_type: Any) -> Any:
     """A scalar counted by its value, unless it was of a higher kind than the array."""
+    if type(scalar) is float and array_type.char in "fd" and -1e38 < scalar < 1e38:
+        return scalar
     if _RANKS[scalar_type.kind] <= _RANKS[array_type.kind]:
         scalar_type = np.min_scalar_type(scalar)
         if array_type.kind == "i" and scalar_type.kind == "u":

@@ -22,6 +22,6 @@ from tf1compat.legacy.python2.classes import adapt_class
 from tf1compat.legacy.python2.files import open
 from tf1compat.legacy.python2.files import open as make_file
 from tf1compat.legacy.python2.methods import with_method
-from tf1compat.legacy.python2.operators import Divisor, add, addend, compare, divide, modulo
+from tf1compat.legacy.python2.operators import add, addend, compare, divide, divide_in_place, modulo
 from tf1compat.legacy.python2.text import make_str, make_unicode, print, print_to
 from tf1compat.legacy.python2.text import make_str as make_bytes

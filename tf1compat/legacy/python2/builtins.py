@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import codecs
 import decimal
 import functools
 import io
@@ -28,7 +29,7 @@ file = (File, io.IOBase)
 
 def builtin(name: str) -> Any:
     """The caller's own global of that name, if it has come by one; otherwise Python 2's builtin."""
-    for namespace in (sys._getframe(1).f_locals, sys._getframe(1).f_globals, vars(builtins)):
+    for namespace in (sys._getframe(1).f_globals, vars(builtins)):
         if name in namespace:
             return namespace[name]
     return globals()[name]
@@ -116,7 +117,5 @@ def join_words(words: Iterable[str], sep: str = " ") -> str:
 
 def setdefaultencoding(encoding: str) -> None:
     """Bytes and text already meet in UTF-8, which is what scripts ask for."""
-    import codecs
-
     if codecs.lookup(encoding).name not in ("utf-8", "ascii"):
         raise ValueError(f"sys.setdefaultencoding({encoding!r}) is not restored. Decode the data where it is read.")

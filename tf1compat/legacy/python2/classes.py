@@ -18,7 +18,7 @@ def adapt_class(cls: Any) -> Any:
             setattr(cls, new, own[old])
     # Defining equality did not make a class unhashable.
     if "__eq__" in own and own.get("__hash__", ...) is None:
-        cls.__hash__ = cls.__mro__[1].__hash__  # type: ignore[method-assign,assignment]
+        cls.__hash__ = cls.__mro__[1].__hash__  # type: ignore[method-assign]
     if "__cmp__" in own:
         for name in ("__lt__", "__le__", "__gt__", "__ge__", "__eq__", "__ne__"):
             if name not in own:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numbers
 import operator
-import sys
 from typing import Any
 
 from tf1compat._locations import current_user_line
 from tf1compat._messages import say
-from tf1compat.legacy.libraries.numpy_scalars import format_operand, promoted
+from tf1compat.legacy.libraries.numpy_scalars import PLAIN, format_operand, promoted
 from tf1compat.legacy.python2.text import as_bytes, as_text, make_str
 
 _COMPARISONS = {
@@ -46,21 +45,10 @@ def _tell_of_guess(left: int, right: int, evidence: str) -> None:
         )
 
 
-class Divisor:
-    """The right side of `/=`. Whatever is on the left fails to divide by it, and so hands over."""
-
-    def __init__(self, value: Any, guessed_from: str | None) -> None:
-        self._value, self._guessed_from = value, guessed_from
-
-    def __rtruediv__(self, left: Any) -> Any:
-        return divide(left, self._value, self._guessed_from)
-
-    def __array_ufunc__(self, ufunc: Any, method: str, left: Any, _: Any, out: Any = None) -> Any:
-        if out is None:
-            return divide(left, self._value)
-        numpy = sys.modules["numpy"]
-        rounds_down = _is_integer(left) and _is_integer(self._value)
-        return (numpy.floor_divide if rounds_down else ufunc)(left, self._value, out=out)
+def divide_in_place(left: Any, right: Any, guessed_from: str | None) -> Any:
+    if type(left).__module__ == "numpy" and left.ndim:
+        return (operator.ifloordiv if _is_integer(left) and _is_integer(right) else operator.itruediv)(left, right)
+    return divide(left, right, guessed_from)
 
 
 def _alike(left: Any, right: Any) -> tuple[Any, Any]:
@@ -72,11 +60,15 @@ def _alike(left: Any, right: Any) -> tuple[Any, Any]:
 
 
 def add(left: Any, right: Any) -> Any:
+    if type(left) in PLAIN and type(right) in PLAIN:
+        return left + right
     return operator.add(*promoted(*_alike(left, right)))
 
 
 def addend(left: Any, right: Any) -> Any:
     """The right side of `+=`, made the same kind of string as the left."""
+    if type(left) is type(right):
+        return right
     return as_text(right) if isinstance(left, str) else as_bytes(right) if isinstance(left, bytes) else right
 
 
@@ -90,7 +82,9 @@ def formattable(value: Any) -> Any:
 
 
 def modulo(left: Any, right: Any) -> Any:
-    if not isinstance(left, str | bytes):
+    if type(left) is int is type(right):
+        return left % right
+    if not isinstance(left, (str, bytes)):
         return operator.mod(*promoted(left, right))
     template = as_text(left)
     right = tuple(map(formattable, right)) if isinstance(right, tuple) else formattable(right)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Iterable
 
 from tf1compat.legacy.source.dialects import Dialect, Reading, bound_names
@@ -76,13 +77,20 @@ class Python2Meaning(ast.NodeTransformer):
         return runtime_name(f"python2.{node.id}", node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(func=ast.Name(id="map"), args=[ast.Name(id="str") as kind, *_]) if self._is_old_builtin(kind):
+                node.args[0] = runtime_name("python2.make_str", kind)
         if isinstance(node.func, ast.Name) and node.func.id in _TYPES and self._is_old_builtin(node.func):
             node.func = runtime_name(f"python2.make_{node.func.id}", node.func)
         return self.generic_visit(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
-        if node.attr in self._methods and isinstance(node.ctx, ast.Load) and self._reading.may_use_python2_at(node.lineno):
+        if (
+            node.attr in self._methods
+            and isinstance(node.ctx, ast.Load)
+            and self._reading.may_use_python2_at(node.lineno)
+        ):
             node.value = runtime_call("python2.with_method", node.value, ast.Constant(node.attr))
         return node
 
@@ -98,9 +106,11 @@ class Python2Meaning(ast.NodeTransformer):
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.op, ast.Div) and self._divides_down:
-            # The operand decides, so that the target is still evaluated only once.
-            node.value = self._division("Divisor", node.value)
-        elif isinstance(node.op, ast.Add) and self._is_python2 and isinstance(node.target, ast.Name):
+            read = _CallsOnce(saving=True).visit(copy.deepcopy(node.target))
+            read.ctx = ast.Load()
+            target = _CallsOnce(saving=False).visit(node.target)
+            return ast.copy_location(ast.Assign([target], self._division("divide_in_place", read, node.value)), node)
+        if isinstance(node.op, ast.Add) and self._is_python2 and isinstance(node.target, ast.Name):
             current = ast.copy_location(ast.Name(node.target.id, ast.Load()), node.target)
             node.value = runtime_call("python2.addend", current, node.value)
         return node
@@ -114,6 +124,19 @@ class Python2Meaning(ast.NodeTransformer):
             kind = ast.Constant(type(node.ops[0]).__name__)
             return ast.copy_location(runtime_call("python2.compare", node.left, node.comparators[0], kind), node)
         return node
+
+
+class _CallsOnce(ast.NodeTransformer):
+    """For a target that is written out twice: the first copy saves each call's result, and the second uses it."""
+
+    def __init__(self, saving: bool) -> None:
+        self._saving, self._count = saving, 0
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self._count += 1
+        name = f"{RUNTIME}{self._count}__"
+        saved = ast.NamedExpr(ast.Name(name, ast.Store()), node) if self._saving else ast.Name(name, ast.Load())
+        return ast.copy_location(saved, node)
 
 
 def _bound_directly_in(body: list[ast.stmt]) -> set[str]:

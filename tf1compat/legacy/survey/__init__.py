@@ -21,7 +21,7 @@ _NOT_SOURCE = ("__pycache__", "site-packages", "node_modules")
 
 def python_files(paths: Sequence[str]) -> list[str]:
     """The files named, and the `.py` files in the folders named, leaving out hidden folders and environments."""
-    found = []
+    found: list[str] = []
     for path in paths:
         if os.path.isdir(path):
             found += _walk(path)
@@ -102,7 +102,7 @@ def _unparsable(file: str, error: BaseException) -> Finding:
 
 def _modules_near(file: str) -> set[str]:
     """What the file could import from its own folder, or from those that hold its package."""
-    found = set()
+    found: set[str] = set()
     for folder in Path(file).resolve().parents[:3]:
         if os.access(folder, os.R_OK):
             found.update(entry.name.partition(".")[0] for entry in os.scandir(folder))

@@ -44,6 +44,7 @@ NAMES = {
     ),
     **moved(f"{_PYTHON}.framework.graph_util", f"{_V1}.graph_util", "convert_variables_to_constants"),
     **moved(f"{_PYTHON}.framework.graph_util_impl", f"{_V1}.graph_util", "convert_variables_to_constants"),
+    **moved(_PYTHON, f"{_PYTHON}.ops", "array_ops control_flow_ops gen_nn_ops math_ops"),
     **moved(f"{_PYTHON}.client", f"{_PYTHON}.framework", "graph_util"),
     **ours(f"{_PYTHON}.framework.tensor_shape", "tf.shapes", "scalar vector matrix"),
     **moved(f"{_PYTHON}.ops", f"{_PYTHON}.framework", "constant_op"),

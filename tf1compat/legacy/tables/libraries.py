@@ -22,6 +22,7 @@ MODULES = {
     "scipy.misc": (),
     "scipy.misc.pilutil": ("scipy.misc",),
     "scipy": (f"{OURS}.libraries.scipy_root:scipy", "numpy"),
+    **aliases("scipy.ndimage", "filters interpolation measurements morphology", "scipy.ndimage:"),
     "imp": (f"{OURS}.libraries.imp:",),
     **aliases("sklearn", "cross_validation grid_search learning_curve", "sklearn.model_selection:"),
     "sklearn.externals.joblib": ("joblib:",),

@@ -44,6 +44,7 @@ MODULES = {
     "__builtin__": ("builtins:", f"{OURS}.python2.builtins:"),
     "urllib2": ("urllib.request:", "urllib.error:", "urllib.parse:"),
     "sets": (),
+    **{name: (f"PIL.{name}",) for name in ("Image", "ImageDraw", "ImageFont")},
 }
 
 NAMES = {

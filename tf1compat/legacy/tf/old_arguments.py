@@ -82,7 +82,7 @@ class _AlsoAFunction:
         if "shape" in options or (
             args and (isinstance(args[0], list | tuple | tf.TensorShape) or tf.is_tensor(args[0]))
         ):
-            return cls()(*args, **options)  # type: ignore[operator]
+            return cls()(*args, **options)
         return super().__new__(cls)
 
 

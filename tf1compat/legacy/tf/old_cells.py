@@ -42,6 +42,8 @@ class LSTMCell(_TakesInputSize, legacy_cells.LSTMCell):
 class MultiRNNCell(legacy_cells.MultiRNNCell):
     """`[cell] * n` made n layers up to 1.0. Later it made one layer used n times, or failed if the sizes differed."""
 
+    _cells: list[Any]
+
     def call(self, inputs: Any, state: Any) -> Any:
         first, *others = self._cells
         if not vars(self).get("_inspected") and any(cell is first for cell in others):
