@@ -182,6 +182,18 @@ def test_a_projects_copy_of_a_tutorial_stands_in_for_the_shipped_one(cli, script
     assert cli("check", name).returncode == 0
 
 
+def test_slots_are_made_in_a_scope_left_reusing(output):
+    source = """
+        import tensorflow as tf
+        loss = tf.get_variable("w", []) ** 2
+        tf.get_variable_scope().reuse_variables()
+        tf.train.MomentumOptimizer(0.1, 0.9).minimize(loss)
+        tf.train.ExponentialMovingAverage(0.9).apply([loss])
+        print(*[variable.op.name for variable in tf.global_variables()], tf.get_variable_scope().reuse)
+    """
+    assert output(source) == ["w", "w/Momentum", "pow/ExponentialMovingAverage", "True"]
+
+
 def test_flags_as_absl_had_them(cli, script):
     source = """
         import tensorflow as tf

@@ -24,7 +24,7 @@ sctypes = {
     "others": [bool, object, bytes, str, np.void],
 }
 # NumPy 2's `import *` began hiding builtins such as `max`.
-_RESTORED = {name.removeprefix("numpy.") for name in libraries.NAMES if name.startswith("numpy.")}
+_RESTORED = {name.removeprefix("numpy.") for name in libraries.NAMES if name.rpartition(".")[0] == "numpy"}
 _BUILTINS = {"abs", "bool", "complex", "float", "int", "long", "max", "min", "object", "pow", "round", "str", "unicode"}
 STAR_NAMES = sorted(name for name in {*np.__all__, *_RESTORED} - _BUILTINS if not name.startswith("_"))
 
@@ -82,6 +82,44 @@ array = _lenient(np.array)
 asarray = _lenient(np.asarray)
 
 
+def _as_array_if_list(value: Any) -> Any:
+    return asarray(value) if isinstance(value, list | tuple) else value
+
+
+def _taking_ragged_lists(function: Any) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        try:
+            return function(*args, **options)
+        except ValueError as error:
+            if not args or "inhomogeneous" not in str(error):
+                raise
+        return function(_as_array_if_list(args[0]), *args[1:], **options)
+
+    return wrapper
+
+
+asanyarray = _lenient(np.asanyarray)
+shape, size, copy, take, delete, split, array_split, transpose, squeeze, permutation, choice = map(
+    _taking_ragged_lists,
+    (
+        *(np.shape, np.size, np.copy, np.take, np.delete, np.split, np.array_split, np.transpose, np.squeeze),
+        *(np.random.permutation, np.random.choice),
+    ),
+)
+
+
+def _saving_ragged_lists(archive: Any) -> Callable[..., None]:
+    @functools.wraps(archive)
+    def wrapper(file: Any, *args: Any, **named: Any) -> None:
+        archive(raw(file), *map(_as_array_if_list, args), **{key: _as_array_if_list(named[key]) for key in named})
+
+    return wrapper
+
+
+savez, savez_compressed = map(_saving_ragged_lists, (np.savez, np.savez_compressed))
+
+
 def _taking_iterators(join: Any) -> Callable[..., np.ndarray]:
     @functools.wraps(join)
     def wrapper(*args: Any, **options: Any) -> np.ndarray:
@@ -134,7 +172,7 @@ def load(
 
 
 def save(file: Any, arr: Any, allow_pickle: bool = True, fix_imports: bool = True) -> None:
-    np.save(raw(file), arr if isinstance(arr, np.ndarray) else asarray(arr), allow_pickle)
+    np.save(raw(file), _as_array_if_list(arr), allow_pickle)
 
 
 def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) -> Any:

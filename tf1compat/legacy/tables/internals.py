@@ -21,6 +21,10 @@ MODULES = {
     **aliases(
         f"{_PYTHON}.ops", "rnn_cell rnn_cell_impl", "tensorflow.compat.v1.nn.rnn_cell", f"{_PYTHON}.ops.rnn_cell_impl:"
     ),
+    **{
+        f"{_PYTHON}.ops.gen_{kind}_ops": (f"{_PYTHON}.ops.gen_{kind}_ops:", f"{OURS}.tf.hidden_ops:gen_{kind}_ops")
+        for kind in ("array", "data_flow", "image", "io", "logging", "math", "nn", "random", "state")
+    },
     f"{_PYTHON}.ops.standard_ops": (f"{_PYTHON}.ops.standard_ops:", _V1),
     f"{_PYTHON}.training.training_ops": (f"{_PYTHON}.ops.gen_training_ops:",),
     f"{_PYTHON}.training.checkpoint_management": (f"{_PYTHON}.checkpoint.checkpoint_management:",),
@@ -28,13 +32,7 @@ MODULES = {
     f"{_PYTHON}.training.tracking.util": (f"{_PYTHON}.checkpoint.checkpoint:",),
 }
 
-_HIDDEN_OPS = (
-    "relu_grad relu6_grad elu_grad softplus_grad max_pool max_pool_grad avg_pool_grad max_pool_grad_with_argmax"
-)
-
 NAMES = {
-    # Up to 1.6 these had a leading underscore.
-    **{f"{_PYTHON}.ops.gen_nn_ops._{op}": f"{_PYTHON}.ops.gen_nn_ops:{op}" for op in _HIDDEN_OPS.split()},
     **ours(f"{_PYTHON}.framework.ops", "tf.old_arguments", "RegisterGradient"),
     **moved(
         f"{_PYTHON}.framework.ops",

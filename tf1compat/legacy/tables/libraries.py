@@ -48,8 +48,10 @@ NAMES = {
         "libraries.numpy_names",
         """__all__=STAR_NAMES NINF PZERO NZERO RankWarning alen asscalar asfarray cast in1d msort sctypes trapz
         array asarray fromstring load save linspace reshape sum stack vstack hstack dstack column_stack
-        where nonzero clip""",
+        where nonzero clip asanyarray shape size copy take delete split array_split transpose squeeze
+        savez savez_compressed""",
     ),
+    **ours("numpy.random", "libraries.numpy_names", "permutation choice"),
     **moved(
         "PIL.Image",
         "PIL.Image:",
