@@ -180,6 +180,8 @@ def table(data, defaults=((0.0,), (0,)), **options):
         (b"1.5,0\nNA,1\n", ["line 2 of", "na_value='NA'"]),
         (b"1.5,99999999999\n", ["tf.int64"]),
         (b'"1,5",0\n', ["decimal point"]),
+        (b'"1,200.5",0\n', ["thousands"]),
+        (b'"a\nb",0\n', ["line 1 of", "opens a quote"]),
         (b'1.5,0\n"2\n",1\n', ["line 2 of", "quote", "newline"]),
         (b'1"5,0\n', ["quote inside"]),
         (b"1.5,0\r2.5,1\r", ["carriage return"]),

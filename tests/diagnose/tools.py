@@ -11,7 +11,7 @@ from PIL import Image
 from tf1compat._messages import render
 from tf1compat.diagnose import failures
 from tf1compat.diagnose.examination import Examination
-from tf1compat.diagnose.observer import Failure, Step
+from tf1compat.diagnose.observations import Failure, Step
 from tf1compat.diagnose.uses import History, Use
 from tf1compat.records import framing
 

@@ -19,7 +19,8 @@ from tf1compat._locations import current_user_line
 from tf1compat._messages import counted, say
 from tf1compat.diagnose.examination import Examination
 from tf1compat.diagnose.finding import Finding, listed, note
-from tf1compat.diagnose.observer import Step, is_closed, log_of, observer, threads_left, timeout_of
+from tf1compat.diagnose.observations import Step, is_closed, log_of, threads_left, timeout_of
+from tf1compat.diagnose.observer import observer
 from tf1compat.diagnose.uses import History, Use
 from tf1compat.diagnose.watcher import end_process, watcher
 from tf1compat.pipeline import hooks

@@ -13,7 +13,8 @@ from tf1compat._messages import Error
 from tf1compat.diagnose import counts, rules
 from tf1compat.diagnose.errors import failing_op, words_of
 from tf1compat.diagnose.finding import Finding, OutOfTime, fault, first_fault
-from tf1compat.diagnose.observer import Failure, observer
+from tf1compat.diagnose.observations import Failure
+from tf1compat.diagnose.observer import observer
 from tf1compat.diagnose.rules import paths
 from tf1compat.diagnose.scene import TAKES, Scene, behind, where
 from tf1compat.diagnose.tracing import Culprit, find_culprit

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from tf1compat._locations import Location
 from tf1compat.diagnose import datafiles, rules
 from tf1compat.diagnose.finding import Finding, fault, first_fault
-from tf1compat.diagnose.observer import Step, is_plain, log_of, observer, sessions_of, threads_left
+from tf1compat.diagnose.observations import Step, is_plain, log_of, sessions_of, threads_left
+from tf1compat.diagnose.observer import observer
 from tf1compat.diagnose.rules import paths
 from tf1compat.diagnose.scene import TAKES, Scene, behind, where
 from tf1compat.pipeline import hooks, ops
@@ -103,16 +104,18 @@ class Hangs:
         start = f"{self._place(queue)}: this step waits for ever on the queue made at {where(queue)}"
         left = threads_left(runner, self._session)
         if left is None:
-            return Stall(fault(f"{start}, whose runners are not running", *self._not_started(runner)), True)
+            return Stall(fault(f"{start}, whose runners are not running", *self._not_started(runner)), is_certain=True)
         if runner not in self._log.begun:
             fix = "Pass start=True to create_threads or tf.train.start_queue_runners, or call start() on each thread."
-            return Stall(fault(f"{start}: its runner's threads were made, but never started", fix), True)
+            return Stall(fault(f"{start}: its runner's threads were made, but never started", fix), is_certain=True)
         if not left:
             cause = "Its error is above. With a Coordinator, the queue would have been closed."
             stall = Stall(fault(f"{start}, whose runner has died", cause), is_certain=False, follows_failure=True)
             return stall if runner in self._log.dead else None
         if found := paths.empty_producer(self._scene, queue):
-            return Stall(found.adding("The producer goes over it again and again, so the script hangs."), True)
+            return Stall(
+                found.adding("The producer goes over it again and again, so the script hangs."), is_certain=True
+            )
         takes = behind([root], TAKES)
         return next(filter(None, (self._starved(take, visited) or self._no_records(take) for take in takes)), None)
 
@@ -126,7 +129,7 @@ class Hangs:
         cycle = (
             "No file in the list has a record, and without num_epochs they are opened for ever, so the script hangs."
         )
-        return found and Stall(found.adding(cycle), True, is_on_disk=True)
+        return Stall(found.adding(cycle), is_certain=True, is_on_disk=True) if found else None
 
     def _not_started(self, runner: Any) -> list[str]:
         if runner not in self._scene.graph.get_collection("queue_runners"):

@@ -104,7 +104,7 @@ def _stacked(values: Sequence[Any]) -> np.ndarray:
     shape = tuple(map(max, zip(*(array.shape for array in arrays), strict=False)))
     batch = np.full((len(arrays), *shape), b"" if arrays[0].dtype == object else 0, arrays[0].dtype)
     for index, array in enumerate(arrays):
-        batch[(index, *map(slice, array.shape), ...)] = array
+        batch[index : index + 1][(slice(None), *map(slice, array.shape))] = array
     return batch
 
 
@@ -254,8 +254,8 @@ def find_culprit(scene: Scene, op: Op) -> Culprit | None:
 
     Raises OutOfTime if there is none among the elements that there was time for.
     """
-    for select in [odd_ones, iter] if _has_one_source(scene, op) else [iter]:
-        tracer = Tracer(scene, select)
+    for is_quick in [True, False] if _has_one_source(scene, op) else [False]:
+        tracer = Tracer(scene, odd_ones) if is_quick else Tracer(scene)
         try:
             for _ in tracer.enqueued(op) if ops.kind(op) in ops.ENQUEUES else tracer.computed([], [op]):
                 pass

@@ -17,7 +17,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tf1compat._locations import Location, is_user_file
 from tf1compat.diagnose.finding import Finding, fault
-from tf1compat.diagnose.observer import Step, observer
+from tf1compat.diagnose.observations import Step
+from tf1compat.diagnose.observer import observer
 from tf1compat.diagnose.watcher import watcher
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ import tensorflow as tf
 
 from tf1compat.diagnose.errors import RUNTIME_ERRORS, failing_op
 from tf1compat.diagnose.finding import Finding, first_fault
-from tf1compat.diagnose.observer import Failure, observer
+from tf1compat.diagnose.observations import Failure
+from tf1compat.diagnose.observer import observer
 from tf1compat.pipeline import ops
 
 #: How long a diagnosis holds back, so that a script that is about to die prints its traceback first.

@@ -81,8 +81,8 @@ def _array_layout(name: str, compression: str = "") -> tuple[str, int, int] | No
         shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
         return "a .npy", stream.tell(), math.prod(shape[1:]) * dtype.itemsize
     if len(start) >= 8 and start[:2] == b"\0\0" and start[2] in _IDX_ITEM_BYTES and 0 < start[3] < len(start) // 4:
-        rows, *shape = struct.unpack_from(f">{start[3]}I", start, 4)
-        header, row = 4 + 4 * start[3], math.prod(shape) * _IDX_ITEM_BYTES[start[2]]
+        rows, *sizes = struct.unpack_from(f">{start[3]}I", start, 4)
+        header, row = 4 + 4 * start[3], math.prod(sizes) * _IDX_ITEM_BYTES[start[2]]
         if rows and row and (compression or header + rows * row == os.path.getsize(name)):
             return "an idx", header, row
     return None

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf1compat.diagnose.errors import failing_op
 from tf1compat.diagnose.finding import Finding, fault
-from tf1compat.diagnose.observer import Failure
+from tf1compat.diagnose.observations import Failure
 from tf1compat.diagnose.scene import behind, where
 from tf1compat.pipeline import ops, producers
 

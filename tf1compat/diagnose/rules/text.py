@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -87,7 +88,8 @@ def header_row(culprit: Culprit) -> Iterator[Finding]:
 
     lines = list(itertools.islice(datafiles.records(origin.file, Format("text")), 20))
     headers = len(list(itertools.takewhile(lambda record: not has_numbers(record), lines)))
-    if origin.number <= headers < len(lines):
+    # The first half of a line that is broken inside quotes has no numbers either.
+    if origin.number <= headers < len(lines) and not origin.data.count(b'"') % 2:
         yield fault(
             f"{found[1]} is a header, {shown(origin.data)}, and is parsed as data",
             f"Use tf.TextLineReader(skip_header_lines={headers}). It skips them in each file.",
@@ -132,8 +134,8 @@ def against_defaults(culprit: Culprit) -> Iterator[Finding]:
                 if default.shape.num_elements() == 0:
                     fix = f"Fill the field, or give a default such as {_DEFAULTS.get(kind, ['?'])} in place of []."
                     yield fault(f"{start}, which is empty, and record_defaults makes it required", quote, fix)
-            elif kind in "if" and (fix := _number_fix(field, kind, default.dtype.as_numpy_dtype)):
-                yield fault(f"{start}, where record_defaults asks for {default.dtype.name}", quote, fix)
+            elif kind in "if" and (advice := _number_fix(field, kind, default.dtype.as_numpy_dtype)):
+                yield fault(f"{start}, where record_defaults asks for {default.dtype.name}", quote, advice)
 
 
 def _count_fix(line: bytes, delimiter: str, fields: list[str], wanted: int, others_fit: bool) -> str:
@@ -149,11 +151,11 @@ def _count_fix(line: bytes, delimiter: str, fields: list[str], wanted: int, othe
 
 def _number_fix(field: str, kind: str, dtype: type) -> str | None:
     if kind == "i" and is_number(field, "i"):
-        limits = np.iinfo(dtype)  # type: ignore[var-annotated]
+        limits = np.iinfo(dtype)
         return None if limits.min <= int(field) <= limits.max else "Make that default tf.constant([0], tf.int64)."
     if is_number(field):
         return None if kind == "f" else "It is a float: write that column's default as [0.0], since [0] means int32."
-    if is_number(field.replace(",", ".")):
+    if "," in field and is_number(re.sub("[,. ]", "", field)):
         return "Numbers must have a decimal point and no thousands separator."
     return f"If it marks a missing value, pass na_value={field[:20]!r}. If the column is text, its default is ['']."
 
