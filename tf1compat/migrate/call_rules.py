@@ -100,7 +100,8 @@ def write(decoder: Decoder, call: Call, given: dict[str, Any], batched: bool) ->
     varying = [leaf for _, leaf in leaves(given) if isinstance(leaf, tf.Tensor) and decoder.is_batched(leaf)]
     if not name or (batched and (len(varying) != 1 or varying[0] is not next(iter(given.values())))):
         raise NotOnBatches
-    positional, named, in_order = [], {}, True
+    named: dict[str, str] = {}
+    positional, in_order = [], True
     for parameter in call.composite.signature.parameters.values():
         required = parameter.default is inspect.Parameter.empty or parameter.name in _POSITIONAL
         in_order = in_order and required and parameter.name in given

@@ -12,7 +12,6 @@ import textwrap
 from collections.abc import Container
 
 import numpy as np
-import tensorflow as tf
 
 from tf1compat._messages import Unsupported
 from tf1compat.migrate import literals
@@ -86,14 +85,14 @@ class Module:
         """Source for an array that is too large to read in the module."""
         self.imports |= {"import numpy as np", "from pathlib import Path"}
         plain = value.astype(bytes) if value.dtype == object else value
-        # NumPy's own strings lose their trailing NULs.
+        # NumPy's own strings lose their trailing NULs, unless another byte follows.
         intact = value.dtype != object or plain.tolist() == value.tolist()
         if not intact:
-            plain = np.frombuffer(tf.make_tensor_proto(value, tf.string).SerializeToString(), np.uint8)
+            plain = (value + np.array(b".", object)).astype(bytes)
         same = (k for k, known in self.arrays.items() if known.dtype == plain.dtype and np.array_equal(known, plain))
         key = next(same, None) or identifier(wish, {*self.arrays, "file", "allow_pickle"})
         self.arrays[key] = plain
-        return f"ARRAYS[{key!r}]" if intact else f"tf.io.parse_tensor(ARRAYS[{key!r}].tobytes(), tf.string)"
+        return f"ARRAYS[{key!r}]" if intact else f"np.vectorize(lambda s: s[:-1], 'O')(ARRAYS[{key!r}])"
 
     def source(self, docstring: str) -> str:
         loading = [

@@ -263,7 +263,7 @@ def _lambda(tree: ast.AST, code: CodeType) -> ast.Lambda:
     found = [n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
     found = [n for n in found if tuple(a.arg for a in n.args.args) == code.co_varnames[: code.co_argcount]]
     if len(found) > 1 and hasattr(code, "co_positions"):
-        columns = [start for line, _, start, end in code.co_positions() if line == code.co_firstlineno and end]
+        columns = [start or 0 for line, _, start, end in code.co_positions() if line == code.co_firstlineno and end]
         found = [n for n in found if columns and n.body.col_offset == min(columns)] or found
     if len(found) != 1:
         raise _Uncopyable("its line holds several lambdas; give it a line of its own")

@@ -231,7 +231,7 @@ def _copied(value: Any, leaf: Callable[[Any], Any] = lambda item: item) -> Any:
 def _name_tensors(start: FrameType) -> None:
     """Look through the user's variables, once for each of their lines that makes ops."""
     frame: FrameType | None = start
-    frames = []
+    frames: list[FrameType] = []
     while frame:
         if is_user_file(frame.f_code.co_filename):
             if not frames and _thread.line == (id(frame), frame.f_lineno):

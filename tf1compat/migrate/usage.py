@@ -21,7 +21,7 @@ from tf1compat.pipeline.stages import Map, Producer, Read
 
 def replaced_lines(assembly: Assembly) -> list[str]:
     """For each of the user's files, the lines that built the pipeline, such as `train.py: 12-15, 20`."""
-    lines = defaultdict(set)
+    lines: dict[str, set[int]] = defaultdict(set)
     for op in _members(assembly.description):
         if where := ops.location(assembly.context.twin(op)):
             lines[where.file].update(_statements(where.file).get(where.line, [where.line]))
