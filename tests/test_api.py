@@ -1,8 +1,10 @@
 """The public Python surface."""
 
+import re
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,3 +149,11 @@ print(tf.train.start_queue_runners(sess), sess.run(batch), sess.run(batch))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path)
     assert (done.stdout, done.returncode) == ("[] [0 1 2 3] [4 5 0 1]\n", 0), done.stderr
+
+
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
+    _, *examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)  # The first would install() in this process.
+    monkeypatch.chdir(tmp_path)
+    exec("".join(examples), {})
+    assert "skip_header_lines=1" in capsys.readouterr().out

@@ -189,7 +189,7 @@ class Pipeline:
         return self._then(step)
 
 
-def lift(tensors: Any, *, session: v1.Session | None = None) -> Pipeline:
+def lift(tensors: Any, *, session: tf.compat.v1.Session | None = None) -> Pipeline:
     """The pipeline that ends in these graph tensors: one, or a tuple, list or dict of them.
 
     `session` supplies the variables that the pipeline reads; without it, their initial values are used.
@@ -215,7 +215,7 @@ def _reading(paths: _Files, reader: Callable[[], Any], epochs: int | None, shuff
 
 def _expanded(paths: _Files) -> list[str]:
     names: list[str] = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in (os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)):
         is_pattern = any(mark in path for mark in "*?[") and not tf.io.gfile.exists(path)
         try:
             matches = sorted(tf.io.gfile.glob(path)) if is_pattern else [path]

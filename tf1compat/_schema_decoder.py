@@ -60,5 +60,5 @@ def _value(field: Field, parsed: dict[str, Any]) -> Any:
     elif isinstance(value, tf.SparseTensor):
         value = value.values
     if field.storage != "image":
-        value = tf.reshape(value, parsed[field.shape_key] if None in field.shape else field.shape)
+        value = tf.reshape(value, parsed[field.shape_key] if field.shape_key else field.shape)
     return tf.ensure_shape(value if field.storage == "bytes" else tf.cast(value, field.dtype), field.shape)

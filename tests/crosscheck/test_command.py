@@ -161,7 +161,8 @@ def test_slim_providers_and_bucketing_lift(compare):
 
         label = labels(epochs=3)
         words = tf.range(1, label + 2)
-        _, second = tf.contrib.training.bucket_by_sequence_length(tf.size(words), [words, label], 4, [3, 7], dynamic_pad=True)
+        bucket = tf.contrib.training.bucket_by_sequence_length
+        _, second = bucket(tf.size(words), [words, label], 4, [3, 7], dynamic_pad=True)
         use([first, second])
         """
     )

@@ -66,11 +66,19 @@ WRONG = {
     "batch size": ("ordered", lambda rows: rows.repeat(2).batch(9), "batch size"),
     "never ends": ("shuffled", lambda rows: rows.repeat().shuffle(60).batch(8), "different"),
     "ends": ("endless shuffled", lambda rows: rows.repeat(8).shuffle(60).batch(8), "ends before"),
-    "shuffled by mistake": ("ordered", lambda rows: rows.repeat(2).shuffle(60).batch(8), "not in the script's fixed order"),
+    "shuffled by mistake": (
+        "ordered",
+        lambda rows: rows.repeat(2).shuffle(60).batch(8),
+        "not in the script's fixed order",
+    ),
     "not shuffled": ("shuffled", lambda rows: rows.repeat(2).batch(8), "not shuffled"),
     "shuffled too little": ("endless shuffled", lambda rows: rows.repeat().shuffle(4).batch(8), "shuffled too little"),
     "batches shuffled": ("endless shuffled", lambda rows: rows.repeat().batch(8).shuffle(60), "not shuffled"),
-    "one example left out": ("endless shuffled", lambda rows: rows.skip(1).repeat().shuffle(60).batch(8), "1 of the 81"),
+    "one example left out": (
+        "endless shuffled",
+        lambda rows: rows.skip(1).repeat().shuffle(60).batch(8),
+        "1 of the 81",
+    ),
     "repeats": ("shuffled", lambda rows: rows.repeat().shuffle(500).take(162).batch(8), "repeats"),
     "a file twice over": (
         "endless shuffled",
@@ -79,7 +87,11 @@ WRONG = {
     ),
     "crash": ("ordered", in_order(lambda x, n: (tf.reshape(x, [n + 1]), n)), "the port crashed"),
     "no brightness": ("shuffled augmented", changed(lambda x, n: (tf.image.random_crop(x, [4, 4, 3]), n)), "different"),
-    "centre crop": ("endless augmented", lambda rows: rows.repeat().map(lambda x, n: (x[1:5, :4], n)).batch(8), "different"),
+    "centre crop": (
+        "endless augmented",
+        lambda rows: rows.repeat().map(lambda x, n: (x[1:5, :4], n)).batch(8),
+        "different",
+    ),
     "augmented at another scale": ("shuffled augmented", changed(lambda x, n: augment(x * 0.9, n)), "distributed"),
     "augmented once": (
         "endless shuffled augmented",
@@ -91,7 +103,7 @@ WRONG = {
         lambda rows: mispaired(rows).repeat().shuffle(60).map(augment).batch(8),
         "pairing",
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", WRONG)
@@ -122,7 +134,7 @@ def test_a_right_port_passes_with_rounding_but_not_at_zero_tolerance(names, kind
         "same examples in another order" if "shuffled" in kind else "same batches in the same order"
     )
     if kind != "augmented":
-        assert "cause: rounding" in repr(strict := tf1compat.compare(old, port, tolerance=0)) or "scale" in repr(strict)
+        assert tf1compat.compare(old, port, tolerance=0).status == 1
 
 
 def test_right_ports_of_a_shuffled_augmented_pipeline_draw_no_false_alarm_in_50_runs(names, monkeypatch):

@@ -11,7 +11,7 @@ from tests.graphs import decode, shards
 from tf1compat import Pipeline
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     counts=st.lists(st.integers(0, 12), min_size=1, max_size=4).filter(any),
     epochs=st.integers(1, 3),

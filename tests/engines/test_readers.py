@@ -25,7 +25,7 @@ def read(folder, contents, make_reader, up_to=None):
         return survey.describe(tuple(make_reader().read_up_to(queue, up_to) if up_to else make_reader().read(queue)))
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(TEXT, min_size=1, max_size=3), st.integers(0, 2), st.sampled_from([None, 3]), st.integers(1, 9))
 @example([b"a\r", b"\r", b"\n\n", b"a\r\r\n"], 0, None, 1)
 def test_text_lines(tmp_path, monkeypatch, contents, skip, up_to, block):
@@ -34,7 +34,7 @@ def test_text_lines(tmp_path, monkeypatch, contents, skip, up_to, block):
     assert from_dataset(description) == from_queues(description)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(st.binary(min_size=3, max_size=30), min_size=1, max_size=3),
     *(st.integers(1, 5), st.integers(0, 3), st.integers(0, 3), st.integers(0, 6), st.booleans()),

@@ -15,20 +15,53 @@ text = tf.strings.as_string
 VECTORISED = {
     "arithmetic": lambda x, n: [x * [1.0, 2, 3] - x[0], tf.maximum(x, tf.cast(n, tf.float32)), n // 3, -tf.abs(x)],
     "scalar against a table": lambda x, n: [n + tf.range(4), tf.range(3)[:, None] * n],
-    "comparisons": lambda x, n: [(x > 0) & (n < 5), tf.where(n > 3, x, 0.0), v1.where(x > 0, x, -x), v1.where(n > 3, x, -x)],
+    "comparisons": lambda x, n: [
+        (x > 0) & (n < 5),
+        tf.where(n > 3, x, 0.0),
+        v1.where(x > 0, x, -x),
+        v1.where(n > 3, x, -x),
+    ],
     "slices": lambda x, n: [x[1:, ::-2, 0], x[..., None, -1], x[2, 3, 1], tf.slice(x, [1, 0, 1], [2, -1, 2])],
-    "shapes": lambda x, n: [tf.reshape(x, [-1, 9]), tf.squeeze(x[:1, :, :1]), tf.expand_dims(n, -1), tf.reshape([n], [])],
-    "axes": lambda x, n: [tf.transpose(x, [2, 0, 1]), tf.reverse(x, [-1, 0]), tf.tile(x, [2, 1, 1]), tf.pad(x, [[1, 2]] * 3)],
-    "joins": lambda x, n: [tf.stack([n, 7, n]), tf.stack([x, x], -1), tf.concat([x, tf.ones([6, 1, 3])], 1), tf.add_n([x, x])],
+    "shapes": lambda x, n: [
+        tf.reshape(x, [-1, 9]),
+        tf.squeeze(x[:1, :, :1]),
+        tf.expand_dims(n, -1),
+        tf.reshape([n], []),
+    ],
+    "axes": lambda x, n: [
+        tf.transpose(x, [2, 0, 1]),
+        tf.reverse(x, [-1, 0]),
+        tf.tile(x, [2, 1, 1]),
+        tf.pad(x, [[1, 2]] * 3),
+    ],
+    "joins": lambda x, n: [
+        tf.stack([n, 7, n]),
+        tf.stack([x, x], -1),
+        tf.concat([x, tf.ones([6, 1, 3])], 1),
+        tf.add_n([x, x]),
+    ],
     "splits": lambda x, n: [*tf.unstack(x, axis=-1), *tf.split(x, 2), *tf.split(x, [1, 4], -2)],
-    "reductions": lambda x, n: [tf.reduce_max(x), tf.reduce_min(x, [0, -1], True), tf.argmax(x, 1), tf.reduce_sum([n, n])],
-    "indexing": lambda x, n: [tf.gather(x, [2, 0], axis=-1), tf.gather(tf.range(50.0), n), tf.one_hot([n, n], 30, axis=0)],
-    "strings": lambda x, n: [tf.strings.to_number(text(n)), tf.strings.join([text(n), "x"]), tf.strings.substr(text(n), 0, 1)],
+    "reductions": lambda x, n: [
+        tf.reduce_max(x),
+        tf.reduce_min(x, [0, -1], True),
+        tf.argmax(x, 1),
+        tf.reduce_sum([n, n]),
+    ],
+    "indexing": lambda x, n: [
+        tf.gather(x, [2, 0], axis=-1),
+        tf.gather(tf.range(50.0), n),
+        tf.one_hot([n, n], 30, axis=0),
+    ],
+    "strings": lambda x, n: [
+        tf.strings.to_number(text(n)),
+        tf.strings.join([text(n), "x"]),
+        tf.strings.substr(text(n), 0, 1),
+    ],
     "csv": lambda x, n: tf.io.decode_csv(tf.strings.join([text(n), ",,a"]), [[0], [1.5], [""]]),
     "a crop of its own": lambda x, n: [tf.slice(x, [n % 3, n % 2, 0], [4, 4, 3])],
     "a flip of its own": lambda x, n: [tf.cond(n % 3 > 0, lambda: tf.reverse(x, [1]), lambda: x)],
     "a constant output": lambda x, n: [n, tf.constant([1.5, 2.5]), tf.clip_by_value(x, -0.5, 0.5)],
-}  # fmt: skip
+}
 
 
 def lifted(folder, function, epochs=1, threads=1):
@@ -37,9 +70,9 @@ def lifted(folder, function, epochs=1, threads=1):
         return survey.describe(tuple(tf.nest.flatten(v1.train.batch(list(values), 4, threads))))
 
 
-def modes(description):
+def modes(description, **facts):
     (stage,) = description.stages(Map)
-    return [segment.mode for segment in schedule.split(stage.fragment, vector_front=True, vector_end=True)]
+    return [segment.mode for segment in schedule.split(stage.fragment, vector_front=True, vector_end=True, **facts)]
 
 
 @pytest.mark.parametrize("name", VECTORISED)
@@ -52,6 +85,17 @@ def test_whole_chunks_give_the_same_bits_as_single_records(name, tmp_path):
 def test_only_the_part_that_must_is_run_for_each_record(tmp_path):
     description = lifted(tmp_path, lambda x, n: [tf.cast(tf.exp(tf.reduce_mean(x, 0)), tf.float64), n])
     assert modes(description) == [Mode.VECTOR, Mode.PARALLEL, Mode.VECTOR]
+    assert from_dataset(description) == from_queues(description)
+
+
+def test_a_compiled_transpose_gives_the_same_bits(tmp_path):
+    np.random.RandomState(0).randint(0, 256, (9, 3073), np.uint8).tofile(tmp_path / "cifar")
+    with old_graph():
+        files = v1.train.string_input_producer([str(tmp_path / "cifar")], 1)
+        values = tf.io.decode_raw(v1.FixedLengthRecordReader(3073).read(files)[1], tf.uint8)
+        image = tf.cast(tf.transpose(tf.reshape(values[1:], [3, 32, 32]), [1, 2, 0]), tf.float32)
+        description = survey.describe(tuple(v1.train.batch([image * 0.3 + 0.7, values[0]], 4)))
+    assert modes(description, equal_lengths=True) == [Mode.VECTOR]
     assert from_dataset(description) == from_queues(description)
 
 

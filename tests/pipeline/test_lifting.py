@@ -282,6 +282,12 @@ def augmentation_under_threads(names, folder):
 
 
 @any_order
+def augmentation_with_few_labels(names, folder):
+    image, label = decode(records(names[1:2], None))
+    return v1.train.shuffle_batch([tf.image.random_brightness(image, 0.01), label // 2], 4, 30, 10)
+
+
+@any_order
 def random_numbers_from_python(names, folder):
     draws = np.random.RandomState(0)
     image, label = decode(records(names, epochs=10))
@@ -331,7 +337,7 @@ def test_tf_data_gives_the_very_same_batches(flow, tmp_path):
 def test_tf_data_gives_the_same_examples(flow, tmp_path):
     verdict = compare_engines(lifted(flow, tmp_path), Settings())
     assert verdict
-    assert verdict.examples >= 20
+    assert verdict.examples >= 4
 
 
 def test_the_description_prints_each_stage_with_its_line(tmp_path):

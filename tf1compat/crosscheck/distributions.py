@@ -124,10 +124,13 @@ def _check_variety(old: Sample, new: Sample) -> None:
 def _residuals(
     old_keys: list[bytes], old: np.ndarray, new_keys: list[bytes], new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """How far examples lie from what is usual for their exact part. Every other old one is spent on learning that."""
+    """How far examples lie from what is usual for their exact part. Half of the old ones are spent on learning that."""
     turns: Counter[bytes] = Counter()
-    teachers, tested = defaultdict(list), []
-    for row, key in enumerate(old_keys):
+    teachers: dict[bytes, list[int]] = defaultdict(list)
+    tested: list[int] = []
+    # In the stream's own order, the two halves could be made of different records.
+    for row in np.random.default_rng(0).permutation(len(old_keys)).tolist():
+        key = old_keys[row]
         turns[key] += 1
         (teachers[key] if turns[key] % 2 else tested).append(row)
     usual = {key: old[rows].mean(axis=0) for key, rows in teachers.items() if turns[key] > 1}

@@ -10,6 +10,7 @@ from collections import Counter
 
 from tf1compat._messages import Unsupported, counted
 from tf1compat.crosscheck import any_order, distributions, in_order, mixing, traits
+from tf1compat.crosscheck.any_order import Tally
 from tf1compat.crosscheck.batches import Layout, Side, digest
 from tf1compat.crosscheck.census import Census
 from tf1compat.crosscheck.sides import Queues, QueuesFailed, reading
@@ -66,7 +67,7 @@ class Judge:
         self.found = found = Findings(SAME_EXAMPLES)
         census, slack = self._census(epochs=1 if sample else None)
         with contextlib.closing(census):
-            tally = any_order.Tally(census, found, slack)
+            tally = Tally(census, found, slack)
             batching = traits.last_batching(self.root)
             if not sample:
                 sizes = self._true_sizes(census)
@@ -121,7 +122,7 @@ class Judge:
         with reading(Queues(self.description), self.layout, "reading the queues", self.settings.limit) as batches:
             return [self.layout.size(batch) for batch in batches]
 
-    def _mixing(self, census: Census, tally: any_order.Tally) -> None:
+    def _mixing(self, census: Census, tally: Tally) -> None:
         source = Queues(variant(self.description, epochs=1, in_order=True, keep_remainder=True))
         order: list[int] = []
         with (

@@ -68,7 +68,8 @@ def _with_engine(description: Description, settings: Settings) -> Findings:
     unseeded = traits.any_op(seeded.root, lambda op: ops.kind(op) in ops.RANDOM and not ops.seeds_of(op))
     pins = draws and (unseeded or not seeded.root.ordered)
     subject = variant(seeded, pin_draws=True) if pins else seeded
-    judge, remarks = Judge(subject, settings), []
+    judge = Judge(subject, settings)
+    remarks: list[str] = []
     if not judge.one_pass:
         return Findings()
     if traits.pairs_by_chance(subject.root) or (judge.one_pass > settings.limit and not subject.root.ordered):

@@ -7,210 +7,28 @@ The script's graph is never changed, so checkpoints, meta graphs and finalised g
 from __future__ import annotations
 
 import atexit
-import dataclasses
 import functools
-import threading
-import weakref
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from tf1compat._messages import Error
-from tf1compat.engines import files, report
-from tf1compat.engines.feeder import Feeder
-from tf1compat.engines.served import Served, failure_listeners, stays_on_queues, tap_tensors
+from tf1compat.engines.served import failure_listeners
 from tf1compat.engines.service_address import check_reachable
-from tf1compat.pipeline import hooks, ops, survey
-from tf1compat.pipeline.description import Description
+from tf1compat.engines.session_swaps import Swaps, open_feeders
+from tf1compat.pipeline import hooks, ops
 from tf1compat.pipeline.internals import BaseSession, wrap
 from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.state import plain_message
-from tf1compat.pipeline.wiring import Wiring
 
 __all__ = ["failure_listeners", "install", "is_swapped"]
 
-_MOST_PLANS = 1024
-_READER_STATE = ("ReaderNum", "ReaderSerializeState", "ReaderRestoreState", "ReaderReset")
-_feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
 _service: str | None = None
 
 
-@dataclasses.dataclass
-class _Plan:
-    """What to feed into one kind of `sess.run`."""
-
-    taps: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
-    sizes: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
-    closes: list[Served] = dataclasses.field(default_factory=list)
-
-
-class _Swaps:
-    """The pipelines of one session."""
-
-    def __init__(self, session: Any) -> None:
-        self.session = session
-        self.served: list[Served] = []
-        #: For each runner that has been started, who serves it; None if it runs for real.
-        self.by_runner: dict[tuple[str, ...], Served | None] = {}
-        self.decided: set[Op] = set()
-        #: The ops behind calls that bypass `sess.run`, which nothing can be fed into.
-        self.unfeedable: set[Op] = set()
-        self.plans: dict[object, _Plan] = {}
-        self.lock = threading.RLock()
-
-    def decide(self, runner: Any, start_runner: Callable[..., Any], service: str | None) -> Served | None:
-        with self.lock:
-            key = hooks.runner_key(runner)
-            if key not in self.by_runner:
-                wiring, groups = survey.taps_fed_by(runner, self.session.graph)
-                for taps in (taps for taps in groups if ops.queue_of(taps[0]) not in self.decided):
-                    self.decided.add(ops.queue_of(taps[0]))
-                    served = self._serve(taps, wiring, start_runner, service)
-                    for behind in wiring.runners_behind(taps[0]):
-                        self.by_runner.setdefault(hooks.runner_key(behind), served)
-                    self.served += [served] if served else []
-                self.plans.clear()
-            return self.by_runner.setdefault(key, None)
-
-    def _serve(self, taps: tuple[Op, ...], wiring: Wiring, start_runner: Any, service: str | None) -> Served | None:
-        try:
-            description = survey.lift_taps(taps, wiring, self.session, with_tails=False)
-            if isinstance(description, survey.Declined):
-                raise description.error
-            if obstacle := self._obstacle(description):
-                raise Error(obstacle)
-            files.check_all(description.root)
-            feeder = Feeder(description, service)
-        except Error as error:
-            reason = error.args[0]
-        except Exception as error:
-            # The queues are always there to fall back on, so no fault of ours need stop the script.
-            words = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error).partition("\n")[0]
-            reason = f"its tf.data form could not be built ({type(error).__name__}: {words})"
-        else:
-            _feeders.add(feeder)
-            report.record(taps[0], "tf.data", "lifted and swapped" + (f", on {service}" if service else ""))
-            return Served(self.session, description, feeder, start_runner)
-        stays_on_queues(taps[0], reason)
-        return None
-
-    def _obstacle(self, description: Description) -> str | None:
-        def at(op: Op, what: str) -> str:
-            return f"{ops.location(op) or op.name}: {what}"
-
-        taps, root = description.taps, description.root
-        if self.session.sess_str:
-            return "the session is part of a cluster, where another process may hold the queues and the files"
-        if any(hooks.runner_key(runner) in self.by_runner for runner in description.runners):
-            return "some of its runners were started before the rest of it was built"
-        if self.unfeedable.intersection(taps):
-            return "it is run through a Keras function or partial_run, which can't be fed"
-        if ops.guarded(ops.in_order(ops.ancestors(taps))).intersection(taps):
-            return at(taps[0], "it is dequeued inside tf.cond or tf.while_loop")
-        if description.side_consumers and (root.ordered or not root.endless):
-            return at(description.side_consumers[0], "this op takes elements away from the batches when it runs")
-        for variable in description.state.uninitialised:
-            return at(variable, f"{variable.name} is not initialised yet")
-        for counter in (op for op in description.pulls if ops.kind(op) in ops.COUNTERS):
-            reads = [op for op in ops.users(ops.origin(counter.inputs[0]).op) if op.type == "ReadVariableOp"]
-            try:
-                if self.session.run(reads[0].outputs[0] if reads else counter.inputs[0]):
-                    return at(counter, "its epoch counter has been used already")
-            except (tf.errors.FailedPreconditionError, tf.errors.NotFoundError):
-                return at(counter, "its epoch counter is not initialised yet")
-        return None
-
-    def plan(self, fetched: Sequence[tf.Tensor], targets: Sequence[Op], feeds: Collection[Any]) -> _Plan:
-        key = (*map(id, fetched), *map(id, targets), None, *map(hash, feeds))
-        plan = self.plans.get(key)
-        if plan is None:
-            with self.lock:
-                if len(self.plans) > _MOST_PLANS:
-                    self.plans.clear()
-                plan = self.plans[key] = self._new_plan(fetched, targets, {ref.deref().name for ref in feeds})
-        return plan
-
-    def _new_plan(self, fetched: Sequence[tf.Tensor], targets: Sequence[Op], fed: set[str]) -> _Plan:
-        active = [served for served in self.served if served.active]
-        owners = {t.name: (served, tap) for served in active for tap, tensors in served.taps.items() for t in tensors}
-        taps: dict[tuple[Served, Op], None] = {}
-
-        def producers(tensors: Sequence[tf.Tensor]) -> list[Op]:
-            wanted = [tensor for tensor in tensors if tensor.name not in fed]
-            taps.update({owners[tensor.name]: None for tensor in wanted if tensor.name in owners})
-            return [tensor.op for tensor in wanted if tensor.name not in owners]
-
-        needed = ops.reachable([*producers(fetched), *targets], lambda op: producers(op.inputs) + op.control_inputs)
-        plan = _Plan(list(taps))
-        for op in ops.in_order(op for op in needed if op.inputs and _is_handle(op.inputs[0])):
-            if any(self._changes_plan(served, op, plan) for served in active):
-                self.plans.clear()
-                return self._new_plan(fetched, targets, fed)
-            if survey.takes_data(op) and not any(ops.queue_of(op) in s.description.queues for s in self.served):
-                self._note_unswapped(op)
-        return plan
-
-    def _note_unswapped(self, pull: Op) -> None:
-        queue = ops.queue_of(pull)
-        wiring = Wiring(hooks.runners_of(pull.graph))
-        is_inner = any(ops.queue_of(op) is queue for op in wiring.fills if ops.kind(op) not in ops.COUNTERS)
-        runners = wiring.runners_behind(pull)
-        if queue not in self.decided and not is_inner and all(hooks.runner_key(r) in self.by_runner for r in runners):
-            self.decided.add(queue)
-            stays_on_queues(
-                pull, "it was built after its runners had started" if runners else "no QueueRunner fills it"
-            )
-
-    def _changes_plan(self, served: Served, op: Op, plan: _Plan) -> bool:
-        """Deal with an op that works on a queue, reader or variable. True if the plan must be made again."""
-        description, kind, target = served.description, ops.kind(op), ops.origin(op.inputs[0]).op
-        where = ops.location(op) or op.name
-        if survey.takes_data(op) and ops.queue_of(op) in description.queues:
-            if ops.queue_of(op) is not ops.queue_of(description.taps[0]) and served.has_no_position:
-                served.run_beside(Wiring(description.runners).runners_behind(op))
-                return False
-            is_plain = not ops.guarded(ops.in_order(ops.ancestors([op]))).intersection([op])
-            if op not in served.taps and is_plain and survey.manner_of(op) == survey.manner_of(description.taps[0]):
-                served.taps[op] = tap_tensors(op)
-            else:
-                served.hand_back(f"{where}: the script runs {op.name} itself, and not for a batch's values")
-            return True
-        readers = {ops.origin(pull.inputs[0]).op for pull in description.pulls if ops.kind(pull) in ops.READS}
-        if target in description.queues and kind == "QueueSize":
-            plan.sizes.append((served, op))
-        elif target in description.queues and kind == "QueueClose":
-            plan.closes.append(served)
-        elif (
-            (target in description.queues and kind in ops.ENQUEUES)
-            or (target in readers and kind.startswith(_READER_STATE))
-            or (target in description.state.variables and self._alters(op))
-        ):
-            served.hand_back(f"{where}: the script runs {op.type} on {target.name}")
-            return True
-        return False
-
-    @staticmethod
-    def _alters(op: Op) -> bool:
-        return op.type.startswith(("Assign", "Scatter", "ResourceScatter")) or "Apply" in op.type
-
-    def bypass(self, needed: set[Op]) -> None:
-        with self.lock:
-            self.unfeedable |= needed
-            for served in self.served:
-                if any(survey.takes_data(op) and ops.queue_of(op) in served.description.queues for op in needed):
-                    served.hand_back("it is run through a Keras function or partial_run, which can't be fed")
-            self.plans.clear()
-
-
-def _is_handle(tensor: tf.Tensor) -> bool:
-    return tensor.dtype == tf.resource or tensor.dtype.name.endswith("_ref")
-
-
-def _swaps_of(session: Any) -> _Swaps | None:
+def _swaps_of(session: Any) -> Swaps | None:
     swaps = session.__dict__.get("_tf1compat_swaps")
     if swaps is None and not getattr(session, "is_private", False):
-        swaps = session.__dict__.setdefault("_tf1compat_swaps", _Swaps(session))
+        swaps = session.__dict__.setdefault("_tf1compat_swaps", Swaps(session))
     return swaps
 
 
@@ -218,7 +36,7 @@ def is_swapped(session: Any, op: Op) -> bool:
     """Whether a queue, dequeue or read is served by tf.data, and so has no runner to wait for."""
     swaps = getattr(session, "_tf1compat_swaps", None)
     queue = op if ops.kind(op) in ops.QUEUES else ops.queue_of(op)
-    return bool(swaps) and any(served.active and queue in served.description.queues for served in swaps.served)
+    return any(served.active and queue in served.description.queues for served in (swaps.served if swaps else ()))
 
 
 def _run(original: Any, session: Any, handle: Any, targets: Any, fetched: Any, feeds: Any, *rest: Any) -> Any:
@@ -234,7 +52,7 @@ def _run(original: Any, session: Any, handle: Any, targets: Any, fetched: Any, f
     for served, tap in plan.taps:
         if (values := served.take()) is not None:
             ours.update(zip((tensor.ref() for tensor in served.taps[tap]), values, strict=True))
-    given = [ours.get(tensor.ref()) for tensor in fetched]
+    given: list[Any] = [ours.get(tensor.ref()) for tensor in fetched]
     remaining = [tensor for tensor, value in zip(fetched, given, strict=True) if value is None]
     if not remaining and not targets:
         return [value if value.ndim else value[()] for value in given]
@@ -254,7 +72,11 @@ def install(service: str | None = None) -> None:
 def _hook_sessions() -> None:
     hooks.install()
     wrap(BaseSession, "_do_run")(_run)
-    atexit.register(lambda: [feeder.close() for feeder in list(_feeders)])
+
+    @atexit.register
+    def stop_reading() -> None:
+        for feeder in list(open_feeders):
+            feeder.close()
 
     @wrap(tf.compat.v1.train.QueueRunner, "create_threads")
     def create_threads(

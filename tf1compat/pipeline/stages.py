@@ -156,7 +156,7 @@ class Read(Stage):
 
     def settings(self) -> list[str]:
         options = dataclasses.asdict(self.format) | {"read_up_to": self.up_to}
-        words = [options.pop("kind"), *(f"{name}={value}" for name, value in options.items() if value)]
+        words = [str(options.pop("kind")), *(f"{name}={value}" for name, value in options.items() if value)]
         return words + ([counted(self.readers, "reader")] if self.readers > 1 else [])
 
 

@@ -17,7 +17,7 @@ _ASSIGNS = ("Assign", "AssignVariableOp")
 _WRITERS = ("Assign", "Scatter", "Apply", "SparseApply", "ResourceScatter", "ResourceApply", "ResourceSparseApply")
 
 
-def private_session(graph: tf.Graph) -> v1.Session:
+def private_session(graph: tf.Graph) -> tf.compat.v1.Session:
     """A session on the CPU alone, which leaves the GPU's memory and settings to the script."""
     session = v1.Session(graph=graph, config=v1.ConfigProto(device_count={"GPU": 0}))
     # Tells our own hooks on Session and QueueRunner that this is not the script's.
@@ -28,7 +28,7 @@ def private_session(graph: tf.Graph) -> v1.Session:
 class State:
     """Values come from `session` where it has them, and otherwise from the initialisers."""
 
-    def __init__(self, session: v1.Session | None = None) -> None:
+    def __init__(self, session: tf.compat.v1.Session | None = None) -> None:
         self._session = session
         self.variables: dict[Op, np.ndarray] = {}
         self._tables: dict[Op, list[np.ndarray]] = {}
@@ -88,7 +88,7 @@ class State:
                 self._tables[table] = self._run(session, list(contents), table)
         return self._tables[table]
 
-    def _copy(self, roots: Sequence[Op]) -> v1.Session:
+    def _copy(self, roots: Sequence[Op]) -> tf.compat.v1.Session:
         members = with_table_initializers(ops.ancestors(roots))
         self.freeze(members)
         with tf.Graph().as_default() as graph:
@@ -96,14 +96,14 @@ class State:
         return private_session(graph)
 
     @staticmethod
-    def _run(session: v1.Session, fetches: Any, blamed: Op) -> Any:
+    def _run(session: tf.compat.v1.Session, fetches: Any, blamed: Op) -> Any:
         try:
             initialise_tables(session)
             return session.run(fetches)
         except tf.errors.OpError as error:
             raise BadInput(f"{ops.location(blamed) or blamed.name}: {plain_message(error)}") from None
 
-    def export(self, members: Iterable[Op]) -> v1.GraphDef:
+    def export(self, members: Iterable[Op]) -> tf.compat.v1.GraphDef:
         """Copy ops without their devices, turning frozen variables into constants.
 
         Control edges from outside are dropped, and data edges from outside are left for an `input_map`.
@@ -157,7 +157,7 @@ def with_table_initializers(members: set[Op]) -> set[Op]:
     return members | ops.ancestors(table_initializer(op) for op in members if ops.kind(op) == "HashTable")
 
 
-def initialise_tables(session: v1.Session) -> None:
+def initialise_tables(session: tf.compat.v1.Session) -> None:
     for op in session.graph.get_operations():
         if ops.kind(op) in ops.TABLE_INITIALIZERS:
             session.run(op)

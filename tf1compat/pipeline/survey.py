@@ -19,7 +19,6 @@ from tf1compat.pipeline.stages import Batch, Bucket, Queue, Zip
 from tf1compat.pipeline.state import State
 from tf1compat.pipeline.wiring import Wiring
 
-v1 = tf.compat.v1
 #: SyncReplicasOptimizer's queues carry tokens, not data.
 _TOKEN_QUEUES = (b"sync_token_q", b"dummy_queue")
 _QUEUE_USES = {"QueueSize", "QueueClose", "QueueIsClosed"} | ops.ENQUEUES | ops.DEQUEUES | ops.READS
@@ -39,7 +38,10 @@ class Declined:
 
 
 def survey(
-    graph: tf.Graph, session: v1.Session | None = None, fetched: Sequence[tf.Tensor] = (), with_tails: bool = True
+    graph: tf.Graph,
+    session: tf.compat.v1.Session | None = None,
+    fetched: Sequence[tf.Tensor] = (),
+    with_tails: bool = True,
 ) -> list[Description | Declined]:
     """Every pipeline of a graph, in the order that the script built them.
 
@@ -53,7 +55,7 @@ def survey(
 def lift_taps(
     taps: tuple[Op, ...],
     wiring: Wiring,
-    session: v1.Session | None,
+    session: tf.compat.v1.Session | None,
     fetched: Sequence[tf.Tensor] = (),
     with_tails: bool = True,
 ) -> Description | Declined:
@@ -95,7 +97,7 @@ def takes_data(op: Op) -> bool:
 
 def describe(
     nest: Any,
-    session: v1.Session | None = None,
+    session: tf.compat.v1.Session | None = None,
     wiring: Wiring | None = None,
     taps: Sequence[Op] = (),
     fetched: Sequence[tf.Tensor] = (),
