@@ -132,7 +132,8 @@ def test_same_batches(table, case):
 
 @pytest.mark.parametrize("case", ANY_ORDER)
 def test_same_examples(table, case):
-    batches = [batch[1:] if case == "buckets" else batch for batch in table.batches(case)]
+    # Each has two components, after any bucket number.
+    batches = [batch[-2:] for batch in table.batches(case)]
     assert len(batches) == len(table.queues[case]) > 0
     assert examples(batches) == examples(table.queues[case])
 

@@ -10,9 +10,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import say
-from tf1compat.cli._capture import with_pipelines
+from tf1compat.cli._capture import chosen, with_pipelines
 from tf1compat.cli._script import add_script_arguments, script_from
-from tf1compat.cli.compare import _chosen as chosen
 from tf1compat.cli.migrate import record_calls
 
 if TYPE_CHECKING:

@@ -17,6 +17,7 @@ from tf1compat.migrate.module import identifier
 from tf1compat.pipeline import producers
 from tf1compat.pipeline.stages import Producer, Queue, Read
 
+_MOST_FILES_SPELLED = 8
 _LONE_RETURN = re.compile(rb"\r[^\n]")
 
 
@@ -94,7 +95,7 @@ def _column(factory: Factory, stage: Producer, index: int, row: str) -> str:
         return name
     if numbered:
         source = numbered
-    elif not literals.is_small(column):
+    elif not literals.is_small(column) or (names and len(names) > _MOST_FILES_SPELLED):
         source = module.stored(wish, column)
         if source.startswith("ARRAYS["):
             return factory.data(wish, source)

@@ -86,8 +86,9 @@ class Code:
         skip = text.startswith(("tf.cond(", "tf.where(", "tf.case(")) and len(operands) > 1
         if not operands:
             return "value"
+        indexes_array = text.startswith("tf.gather(") and "ARRAYS[" in operands[0].text
         # What is looked up says more than where.
-        skip = skip or (len(operands) > 1 and (".lookup(" in text or "ARRAYS[" in operands[0].text))
+        skip = skip or (len(operands) > 1 and (".lookup(" in text or indexes_array))
         if operands[skip].function:
             return self.guess_name(operands[skip].function.result)  # type: ignore[union-attr]
         if key := _KEY.match(text, text.index(operands[skip].marker) + len(operands[skip].marker)):
