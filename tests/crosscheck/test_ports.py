@@ -61,6 +61,7 @@ WRONG = {
     "pairing": ("shuffled", lambda rows: mispaired(rows).repeat(2).shuffle(60).batch(8), "cause: pairing"),
     "remainder dropped": ("ordered", lambda rows: rows.repeat(2).batch(8, True), "Leave drop_remainder off"),
     "remainder kept": ("shuffled dropping", lambda rows: rows.repeat(2).shuffle(60).batch(8), "drop_remainder=True"),
+    "each epoch's remainder dropped": ("dropping", lambda rows: rows.batch(8, True).repeat(2), "drop different"),
     "batch before repeat": ("endless", lambda rows: rows.batch(8).repeat(), "repeat() before batch()"),
     "the same, shuffled": ("endless shuffled", lambda rows: rows.shuffle(81).batch(8).repeat(), "repeat() before"),
     "batch size": ("ordered", lambda rows: rows.repeat(2).batch(9), "batch size"),

@@ -116,6 +116,17 @@ def test_each_example_gets_a_draw_of_its_own(tmp_path):
     assert counts.max() < 140
 
 
+def test_a_flip_that_runs_for_each_record_uses_the_draw_made_for_its_chunk(tmp_path):
+    def flip(image, label):
+        ramp = tf.exp(tf.reshape([0.0, 1.0], [1, 2, 1]) + 0 * image[0, 0, 0])
+        return [tf.exp(tf.image.random_flip_left_right(ramp))]
+
+    description = lifted(tmp_path, flip, epochs=20)
+    assert modes(description) == [Mode.VECTOR, Mode.PARALLEL]
+    ramps = np.concatenate([batch for (batch,) in datasets.dataset(description)]).reshape(240, 2)
+    assert 80 < (ramps[:, 0] > ramps[:, 1]).sum() < 160
+
+
 def test_crops_coupled_by_a_seed_stay_in_step(tmp_path):
     def pair(image, label):
         return [

@@ -104,8 +104,6 @@ SEEDED = Table(
 IN_A_SESSION = """
 import pickle
 import tensorflow as tf
-import tf1compat.legacy
-tf1compat.legacy.treat_as_modern("ported.py")
 import ported
 
 firsts = []

@@ -131,6 +131,7 @@ def test_with_no_batching_queue_the_pipeline_ends_where_the_model_starts(tmp_pat
     with old_graph() as graph:
         image, label = decode(records(shards(tmp_path, 3)))
         v1.summary.histogram("pixels", image * 2)
+        v1.summary.merge_all()
         loss = tf.reduce_sum(image * v1.Variable(1.0)) + v1.Variable(1.0) * tf.cast(label, tf.float32)
         v1.train.GradientDescentOptimizer(1).minimize(loss)
     assert outputs(graph, loss) == outputs(graph) == ["float32[6,5,3]", "float32[]"]

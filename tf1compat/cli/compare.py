@@ -93,6 +93,3 @@ def _compare(pipeline: Description | Declined, port: Port | None, settings: Sett
     if not isinstance(pipeline.error, Unsupported):
         raise pipeline.error
     return Verdict(pipeline.name, UNDECIDED, "no faithful translation", pipeline.error.args)
-
-
-_chosen = chosen

@@ -73,6 +73,7 @@ class Judge:
                 sizes = self._true_sizes(census)
                 any_order.compare_whole(tally, new, sizes, self.full, isinstance(batching, Batch), slack)
                 if left := len(census.sequence) - found.examples:
+                    found.evidence["other_remainder"] = Counter(census.sequence[:-left]) != Counter(tally.sequence)
                     found.details.append(f"Each side drops a remainder of {left:,}, though not always the same ones.")
             elif not census.sequence:
                 raise Unsupported("one pass over the source gives no example")

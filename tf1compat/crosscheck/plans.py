@@ -168,6 +168,12 @@ def _after_wrong_order(judge: Judge, port: Side, difference: Difference) -> Find
         _in_any_order(judge, port)
     except (Difference, Unsupported):
         raise difference from None
+    if judge.found.evidence.get("other_remainder"):
+        raise Difference(
+            f"the two sides drop different examples, and first part at {difference.evidence['example']}",
+            "Likely cause: remainder. Queues batch across the end of an epoch, so put repeat() before batch().",
+            cause="remainder",
+        )
     raise Difference(
         "the same examples, but not in the script's fixed order",
         f"The first to differ is {difference.evidence['example']}.",

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
-from collections.abc import Iterable
 
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
-from tf1compat.engines import batching, decoders, files, schedule, seeded_shuffle, service, sources
+from tf1compat.engines import batching, decoders, files, schedule, seeded_shuffle, service, sizes, sources
 from tf1compat.engines.replay import Replayer
 from tf1compat.engines.sources import FOR_EVER, Shard
 from tf1compat.engines.streams import UNEVEN, Stream
@@ -19,9 +17,10 @@ from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queu
 from tf1compat.pipeline.state import State, initialise_tables, private_session
 
 #: Records are decoded this many bytes at a time, or one batch at a time if that is more.
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 8 << 20
+#: A record this large is decoded alone, while it fits in the cache. The cost of each op is nothing beside it.
+_LARGE_RECORD_BYTES = 1 << 18
 _MOST_ROWS_IN_CHUNK = 4096
-_ASSUMED_BYTES = 1 << 16
 _NAMES_AT_ONCE = 64
 #: A queue starts giving at `min_after_dequeue`, but `shuffle` first fills up. This bounds the wait.
 _MOST_POOL_OVER_MINIMUM = 100_000
@@ -98,7 +97,7 @@ class Builder:
         """How many of a stage's elements to handle at once."""
         if not self.options.vectorise:
             return multiple_of
-        widest = max(_widest_bytes(part) for part in _per_record(stage))
+        widest = max(sizes.widest_bytes(part) for part in sizes.per_record(stage))
         return multiple_of * max(min(CHUNK_BYTES // max(widest, 1), _MOST_ROWS_IN_CHUNK) // multiple_of, 1)
 
     @functools.singledispatchmethod
@@ -123,10 +122,10 @@ class Builder:
     def _read(self, stage: Read, chunk: int | None) -> Stream:
         producer, shard, within_files = stage.source, self.options.shard, None
         if isinstance(producer, Producer):
-            sizes = files.examine(stage).sizes
-            if sizes and stage.format.kind in ("fixed", "text"):
-                producer = sources.with_sizes(producer, sizes)
-            if shard and producer.rows < shard.count and sizes:
+            lengths = files.examine(stage).sizes
+            if lengths and stage.format.kind in ("fixed", "text"):
+                producer = sources.with_sizes(producer, lengths)
+            if shard and producer.rows < shard.count and lengths:
                 shard, within_files = None, shard
         if isinstance(producer, Producer) and (within_files or not shard):
             names = sources.produce(producer, self.replayer, _NAMES_AT_ONCE, None, self._is_remote)
@@ -136,6 +135,8 @@ class Builder:
 
     @_build.register
     def _map(self, stage: Map, chunk: int | None) -> Stream:
+        if sizes.widest_bytes(stage) >= _LARGE_RECORD_BYTES:
+            return decoders.decode(stage, self.stream(stage.source), self.replayer, None, wants_chunks=False)
         size = chunk or self.chunk_for(stage)
         source = self.stream(stage.source, size)
         return decoders.decode(stage, source, self.replayer, size if self.options.vectorise else None, bool(chunk))
@@ -224,55 +225,5 @@ def _can_shuffle_first(queue: Queue) -> bool:
         return False
     before = stage.source
     names_only = isinstance(before, Read) and before.format.kind == "whole"
-    decoded = _static_bytes(stage.element)
-    return names_only or _element_bytes(before) <= max(2 * (decoded or 0), 2048)
-
-
-def _per_record(stage: Stage) -> Iterable[Stage]:
-    yield stage
-    if not isinstance(stage, Read | Batch | Bucket | Unbatch):
-        for source in stage.sources:
-            yield from _per_record(source)
-
-
-def _static_bytes(values: Iterable[object]) -> int | None:
-    total = 0
-    for value in values:
-        if not isinstance(value, tf.Tensor) or not value.shape.is_fully_defined():
-            return None
-        total += value.shape.num_elements() * (64 if value.dtype == tf.string else value.dtype.size)
-    return total
-
-
-def _element_bytes(stage: Stage) -> int:
-    if isinstance(stage, Producer):
-        return sum(math.prod(column.shape[1:]) * column.itemsize for column in stage.columns)
-    if isinstance(stage, Read):
-        return files.examine(stage).record_bytes * (stage.up_to or 1)
-    if isinstance(stage, Steps):
-        return 8
-    if isinstance(stage, Unbatch):
-        return _static_row_bytes(stage)
-    if isinstance(stage, Zip):
-        return sum(map(_element_bytes, stage.sources))
-    if isinstance(stage, Queue | Filter):
-        return max(map(_element_bytes, stage.sources))
-    size = _static_bytes(stage.element)
-    return _ASSUMED_BYTES if size is None else size
-
-
-def _static_row_bytes(stage: Unbatch) -> int:
-    shapes = [(value.shape[1:], value.dtype) for value in stage.element]
-    if not all(shape.is_fully_defined() and dtype != tf.string for shape, dtype in shapes):
-        return _ASSUMED_BYTES
-    return sum(shape.num_elements() * dtype.size for shape, dtype in shapes)
-
-
-def _widest_bytes(stage: Stage) -> int:
-    """The most that one element takes up within a stage, as far as is known beforehand."""
-    if not isinstance(stage, Map):
-        return _element_bytes(stage)
-    varying = schedule.varying_ops(stage.fragment)
-    sizes = [_static_bytes([tensor]) or 0 for op in varying for tensor in op.outputs]
-    opens_files = any(op.type == "ReadFile" for op in varying) and any(v.dtype == tf.string for v in stage.element)
-    return max(_element_bytes(stage), _ASSUMED_BYTES * opens_files, *sizes)
+    decoded = sizes.static_bytes(stage.element)
+    return names_only or sizes.element_bytes(before) <= max(2 * (decoded or 0), 2048)

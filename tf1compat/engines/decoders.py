@@ -15,7 +15,7 @@ from tf1compat.engines.streams import Stream
 from tf1compat.engines.vectorise import vectorised
 from tf1compat.pipeline import ops
 from tf1compat.pipeline.fragments import Fragment
-from tf1compat.pipeline.stages import Map, Read
+from tf1compat.pipeline.stages import Map, Queue, Read
 
 #: Fixed, and not tuned as the input runs, so that memory has a bound that can be stated.
 PARALLEL_CALLS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
@@ -27,6 +27,8 @@ def decode(stage: Map, stream: Stream, replayer: Replayer, chunk: int | None, wa
         return _deal(stage, stream, replayer)
     dense = not any(isinstance(value, tf.SparseTensor) for value in stage.fragment.outputs)
     source = stage.source
+    while isinstance(source, Queue) and len(source.sources) == 1:
+        source = source.source
     segments = schedule.split(
         stage.fragment,
         vector_front=chunk is not None and stream.stackable,

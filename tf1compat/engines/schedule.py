@@ -20,6 +20,8 @@ from tf1compat.pipeline.ops import Op
 #: With fewer ops than this, and no parser or cast among them, stacking records costs more than it saves.
 _WORTH_VECTORISING = 4
 _COSTLY_PER_RECORD = {"ParseExampleV2", "DecodeCSV", "DecodeRaw", "Cast"}
+#: A chunk is flipped whole and then chosen from, which for larger images costs more than it saves.
+_LARGEST_FLIP = 1 << 14
 _KEEPS_LENGTH = {"Cast", "Identity"}
 
 
@@ -123,7 +125,7 @@ class _Splitter:
         if op in self.guarded or any(parent in self.varying for parent in op.control_inputs):
             return False
         if op in self.flips:
-            return True
+            return (op.outputs[0].shape.num_elements() or _LARGEST_FLIP + 1) <= _LARGEST_FLIP
         if op.type == "DecodeRaw" and not self.has_one_length(op):
             return False
         return vector_rules.find(op, [self.varies(tensor) for tensor in op.inputs]) is not None
@@ -197,7 +199,9 @@ class _Splitter:
                 wanted = [tensor for op in later for tensor in self.inputs(op)] + outputs
                 outputs = _distinct(t for t in wanted if t.name in self.given or t.op in done)
             finished = done - members
-            segments.append(Segment(mode, fragments.between(live, outputs, dict.fromkeys(effects), finished)))
+            piece = fragments.between(live, outputs, dict.fromkeys(effects), finished)
+            assert finished.isdisjoint(piece.ops), "an op that ran twice could draw two different numbers"
+            segments.append(Segment(mode, piece))
             live = outputs
         return segments
 

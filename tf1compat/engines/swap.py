@@ -13,6 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf1compat.engines import allocator
 from tf1compat.engines.served import failure_listeners
 from tf1compat.engines.service_address import check_reachable
 from tf1compat.engines.session_swaps import Swaps, open_feeders
@@ -71,6 +72,7 @@ def install(service: str | None = None) -> None:
 @functools.cache
 def _hook_sessions() -> None:
     hooks.install()
+    allocator.keep_freed_memory()
     wrap(BaseSession, "_do_run")(_run)
 
     @atexit.register

@@ -265,6 +265,10 @@ def flip_of(merge: Op) -> tuple[tf.Tensor, tf.Tensor, list[int]] | None:
     ):
         return None
     image, predicate = kept.op.inputs
+    if predicate.op.type != "Identity":
+        return None
+    # `cond` switches its data on a copy of the predicate, and its constants on the original.
+    predicate = predicate.op.inputs[0]
     return (image, predicate, axes.tolist()) if predicate.shape.rank == 0 else None
 
 

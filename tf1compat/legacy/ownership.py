@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -27,12 +28,8 @@ _OLD_NAME = re.compile(
 )
 _OLD_IMPORT = re.compile(rb"^(?:from|import) tensorflow\.(?:contrib|examples)\b", re.MULTILINE)
 _old_libraries: dict[str, bool] = {}
-_modern_paths: list[str] = []
-
-
-def treat_as_modern(path: str | os.PathLike[str]) -> None:
-    """Give the file at `path`, or every file in that folder, today's TensorFlow and its source as written."""
-    _modern_paths.append(os.path.realpath(path) + os.sep)
+_MODERN_MARK = re.compile(rb"^# tf1compat: modern\s*$", re.MULTILINE)
+_MARK_WITHIN_BYTES = 4096
 
 
 def treat_as_old(module_name: str) -> None:
@@ -49,9 +46,18 @@ def may_be_old(module_name: str) -> bool:
 def is_old(module_name: str, filename: str) -> bool:
     if not may_be_old(module_name):
         return False
-    if _modern_paths and (os.path.realpath(filename) + os.sep).startswith(tuple(_modern_paths)):
+    if _is_marked_modern(filename):
         return False
     return _old_libraries.get(_package(module_name)) or is_user_file(filename)
+
+
+@functools.cache
+def _is_marked_modern(filename: str) -> bool:
+    """Whether a file asks for today's TensorFlow, as the modules that `migrate` writes do."""
+    if is_user_file(filename) and os.path.isfile(filename):
+        with contextlib.suppress(OSError), open(filename, "rb") as file:
+            return bool(_MODERN_MARK.search(file.read(_MARK_WITHIN_BYTES)))
+    return False
 
 
 def is_old_namespace(namespace: Mapping[str, Any]) -> bool:

@@ -22,7 +22,7 @@ def outputs_of(tap: Op, fetched: Sequence[tf.Tensor], batched: bool) -> tuple[Va
     """The values that the model, or the script's own `sess.run`, receives from a tap."""
     values = pulled_values(tap)
     if batched and not any(_is_parsed(tensor) for tensor in ops.tensors_of(values)):
-        return values
+        return _without_unused_bucket_details(tap, values, fetched)
     tail = _tail(tap)
     conditional = ops.guarded(ops.in_order(ops.ancestors(tail)))
     asked = [tensor for tensor in fetched if tensor.op in tail]
@@ -40,6 +40,17 @@ def outputs_of(tap: Op, fetched: Sequence[tf.Tensor], batched: bool) -> tuple[Va
         handed_on = [tensor for op in leaves for tensor in op.outputs]
     ends = _earliest([t for t in handed_on + asked if t.op not in conditional], tail)
     return _with_sparse(ends) or values
+
+
+def _without_unused_bucket_details(
+    tap: Op, values: tuple[Value, ...], fetched: Sequence[tf.Tensor]
+) -> tuple[Value, ...]:
+    """Bucketing puts the bucket's number, and perhaps the lengths, ahead of the batch. Scripts often discard them."""
+    if not tap.name.rpartition("/")[2].startswith("dequeue_top"):
+        return values
+    details = 2 if "bucket_by_sequence_length" in tap.name else 1
+    used = [v for v in values[:details] if any(v is t for t in fetched) or any(map(_is_model, v.consumers()))]
+    return (*used, *values[details:])
 
 
 def _is_parsed(tensor: tf.Tensor) -> bool:
@@ -71,7 +82,7 @@ def _tail(tap: Op) -> set[Op]:
         and (not fragments.is_liftable(op) or ops.kind(op) in {"PlaceholderWithDefault", *ops.VARIABLES})
     }
     ignored = {op for op in downstream if op.type.endswith(("Summary", "SummaryV2")) or _is_gradient(op)}
-    tail = downstream - ops.descendants(foreign | ignored, members)
+    tail = downstream - ops.descendants(foreign | ignored, members - {tap})
     # Shapes and assertions are no values to hand on, though a value of the tail may need them.
     return ops.reachable([tap], lambda op: [c for c in ops.consumers(op) if c in tail and _is_model(c)])
 
