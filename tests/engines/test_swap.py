@@ -65,6 +65,15 @@ SWAPPED = {
         print(sorted(sess.run([first, second])))
         drain(lambda: sess.run(numbers.dequeue()))
     """,
+    "local variables initialised again": """
+        names = tf.train.match_filenames_once("part-0.*")
+        record = tf.TFRecordReader().read(tf.train.string_input_producer(names))[1]
+        sizes = tf.strings.length(tf.train.batch([record], 2))
+        start()
+        print(sess.run(sizes), sess.run(tf.local_variables_initializer()), sess.run(sizes))
+        coord.request_stop()
+        coord.join(threads)
+    """,
     "make_callable": """
         labels = tf.train.batch([example()[1]], 3)
         start()
@@ -152,6 +161,12 @@ ON_QUEUES = {
         print(sess.run(labels), sess.run(labels))
         sess.run(labels.op)
         drain(lambda: sess.run(labels))
+    """,
+    "needs the real queues": """
+        labels = tf.train.shuffle_batch([example()[1]], 2, 20, 5)
+        skip = tf.group(labels)
+        start()
+        drain(lambda: (len(sess.run(labels)), sess.run(skip)))
     """,
     "ReaderNumRecordsProduced": """
         _, label = example()

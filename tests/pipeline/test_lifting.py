@@ -275,6 +275,12 @@ def join_of_differing_branches(names, folder):
 
 
 @any_order
+def branches_that_differ_in_ops_but_not_in_value(names, folder):
+    label = decode(records(names[1:2]))[1]
+    return v1.train.batch_join([[label + label], [label * 2]], 2)
+
+
+@any_order
 def augmentation_under_threads(names, folder):
     image, label = decode(records(names, None, True))
     image = tf.image.random_brightness(tf.image.random_flip_up_down(tf.image.random_crop(image, [4, 4, 3])), 0.2)

@@ -163,15 +163,15 @@ class Judge:
         whole_passes = one_pass * math.ceil(wanted / one_pass)
         # A large source is thinned evenly, since its start need not be like the rest.
         stride = math.ceil(one_pass / _MOST_DRAWN)
-        theirs = self._sample(new, whole_passes, stride)
+        theirs = sample(new, self.layout, whole_passes, stride)
         first, reruns = Counter(theirs.digests), 0
         while 0 < len(theirs) < wanted // 4 and (reruns := reruns + 1) < 20:
-            again = self._sample(new, whole_passes, stride)
+            again = sample(new, self.layout, whole_passes, stride)
             if Counter(again.digests) == first:
                 break  # It is seeded, and would only repeat itself.
             theirs.extend(again)
         old = variant(self.description, epochs=2 * whole_passes // one_pass + self.full, keep_remainder=False)
-        mine = self._sample(Queues(old), 2 * whole_passes, stride)
+        mine = sample(Queues(old), self.layout, 2 * whole_passes, stride)
         names = ", ".join(self.layout.names[index] for index in sorted(self.layout.random))
         if min(len(theirs), len(mine)) < _FEWEST_DRAWN:
             raise Unsupported(
@@ -185,9 +185,6 @@ class Judge:
         self.found.evidence["by_distribution"] = [self.layout.names[index] for index in sorted(self.layout.random)]
         if not exact:
             self.found.verdict = SAME_DISTRIBUTION
-
-    def _sample(self, side: Side, most: int, stride: int = 1) -> distributions.Sample:
-        return sample(side, self.layout, most, stride)
 
 
 def sample(side: Side, layout: Layout, most: int, stride: int = 1) -> distributions.Sample:

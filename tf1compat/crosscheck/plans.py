@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 
@@ -208,6 +209,12 @@ def _decide(judge: Judge, new: Side, ordered: bool, sample: bool) -> None:
         if judge.layout.random and judge.found.examples:
             judge.by_distribution(new)
 
+    if judge.layout.random and not ordered and not traits.any_op(judge.root, lambda op: ops.kind(op) in ops.RANDOM):
+        # Branches that are built differently often still compute the same, which is worth showing exactly.
+        layout, judge.layout = judge.layout, dataclasses.replace(judge.layout, random=frozenset())
+        with contextlib.suppress(Difference):
+            return compare()
+        judge.layout = layout
     try:
         compare()
     except Difference as difference:

@@ -10,14 +10,14 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf1compat._messages import Error
+from tf1compat._messages import Error, say
 from tf1compat.engines import files, report
 from tf1compat.engines.feeder import Feeder
 from tf1compat.engines.served import Served, stays_on_queues, tap_tensors
 from tf1compat.pipeline import hooks, ops, survey
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.state import plain_message
+from tf1compat.pipeline.state import is_constant, plain_message
 from tf1compat.pipeline.wiring import Wiring
 
 _MOST_PLANS = 1024
@@ -99,6 +99,10 @@ class Swaps:
             return at(taps[0], "it is dequeued inside tf.cond or tf.while_loop")
         if description.side_consumers and (root.ordered or not root.endless):
             return at(description.side_consumers[0], "this op takes elements away from the batches when it runs")
+        if not root.ordered and not root.endless:
+            # There would be no way back to the queues in mid-epoch, so look ahead for whatever would need them.
+            for op in _needing_real_queues(description):
+                return at(op, f"{op.name} needs the real queues")
         for variable in description.state.uninitialised:
             return at(variable, f"{variable.name} is not initialised yet")
         for counter in (op for op in description.pulls if ops.kind(op) in ops.COUNTERS):
@@ -156,7 +160,9 @@ class Swaps:
         description, kind, target = served.description, ops.kind(op), ops.origin(op.inputs[0]).op
         where = ops.location(op) or op.name
         if survey.takes_data(op) and ops.queue_of(op) in description.queues:
-            if ops.queue_of(op) is not ops.queue_of(description.taps[0]) and served.has_no_position:
+            if ops.queue_of(op) is not ops.queue_of(description.taps[0]) and not description.root.ordered:
+                if not description.root.endless:
+                    say(f"{where}: {op.name} is fetched beside the batches. Under --fast it takes no example from them")
                 served.run_beside(Wiring(description.runners).runners_behind(op))
                 return False
             is_plain = not ops.guarded(ops.in_order(ops.ancestors([op]))).intersection([op])
@@ -165,14 +171,13 @@ class Swaps:
             else:
                 served.hand_back(f"{where}: the script runs {op.name} itself, and not for a batch's values")
             return True
-        readers = {ops.origin(pull.inputs[0]).op for pull in description.pulls if ops.kind(pull) in ops.READS}
         if target in description.queues and kind == "QueueSize":
             plan.sizes.append((served, op))
         elif target in description.queues and kind == "QueueClose":
             plan.closes.append(served)
         elif (
             (target in description.queues and kind in ops.ENQUEUES)
-            or (target in readers and kind.startswith(_READER_STATE))
+            or (target in _readers(description) and kind.startswith(_READER_STATE))
             or (target in description.state.variables and self._alters(op))
         ):
             served.hand_back(f"{where}: the script runs {op.type} on {target.name}")
@@ -181,6 +186,8 @@ class Swaps:
 
     @staticmethod
     def _alters(op: Op) -> bool:
+        if op.type in ("Assign", "AssignVariableOp") and is_constant(op.inputs[1]) and not _restores(op):
+            return False  # The initialiser again, as when a script resets its metrics.
         return op.type.startswith(("Assign", "Scatter", "ResourceScatter")) or "Apply" in op.type
 
     def bypass(self, needed: set[Op]) -> None:
@@ -190,6 +197,21 @@ class Swaps:
                 if any(survey.takes_data(op) and ops.queue_of(op) in served.description.queues for op in needed):
                     served.hand_back("it is run through a Keras function or partial_run, which can't be fed")
             self.plans.clear()
+
+
+def _restores(assign: Op) -> bool:
+    return ops.kind(ops.origin(assign.inputs[1]).op) == "Restore"
+
+
+def _readers(description: Description) -> set[Op]:
+    return {ops.origin(pull.inputs[0]).op for pull in description.pulls if ops.kind(pull) in ops.READS}
+
+
+def _needing_real_queues(description: Description) -> list[Op]:
+    fed = {tensor.op for tap in description.taps for tensor in tap_tensors(tap)}
+    waiting = [op for op in description.graph.get_operations() if op not in fed and fed.intersection(op.control_inputs)]
+    counting = [op for reader in _readers(description) for op in ops.users(reader) if op.type.startswith(_READER_STATE)]
+    return waiting + counting
 
 
 def _is_handle(tensor: tf.Tensor) -> bool:
