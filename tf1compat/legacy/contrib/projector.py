@@ -26,7 +26,7 @@ def _message_classes() -> list[Any]:
         for number, field in enumerate(fields.split(), 1):
             name, kind = field.rstrip("*").split(":")
             label = Field.LABEL_REPEATED if field.endswith("*") else Field.LABEL_OPTIONAL
-            typed = {"type_name": kind} if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}
+            typed = {"type": "TYPE_MESSAGE", "type_name": kind} if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}
             message.field.add(name=name, number=number, label=label, **typed)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)

@@ -46,7 +46,8 @@ METHODS: dict[tuple[str, str], Callable[..., Any]] = {
 
 def with_method(owner: Any, name: str) -> Any:
     """Return an object whose attribute `name` is `owner`'s own, or else the method that its type has lost."""
-    if not hasattr(owner, name):
+    # Older NumPy still has `tostring`, but warns of it.
+    if not hasattr(owner, name) or (name == "tostring" and type(owner).__module__ == "numpy"):
         for kind in type(owner).__mro__:
             if method := METHODS.get((kind.__name__, name)):
                 return SimpleNamespace(**{name: functools.partial(method, owner)})

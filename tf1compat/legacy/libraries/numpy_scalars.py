@@ -21,7 +21,9 @@ _NUMPY: Any = ()
 
 def _bind(numpy: Any) -> None:
     global np, _ARRAY, _NUMPY
-    np, _ARRAY, _NUMPY = numpy, numpy.ndarray, (numpy.ndarray, numpy.generic)
+    np, _ARRAY = numpy, numpy.ndarray
+    # NumPy 1 promotes by value itself, so there nothing counts as needing help.
+    _NUMPY = () if numpy.__version__.startswith("1.") else (numpy.ndarray, numpy.generic)
 
 
 when_imported("numpy", _bind)

@@ -20,6 +20,8 @@ class _Lenient(type):
 
     def __call__(cls, **fields: Any) -> Any:
         fields = {name: list(value) if isinstance(value, Iterator) else value for name, value in fields.items()}
+        # Some versions take a two-dimensional array without complaint, and keep nothing of it.
+        fields = {name: list(value) if getattr(value, "ndim", 0) > 1 else value for name, value in fields.items()}
         try:
             return cls.message(**fields)
         except TypeError:
