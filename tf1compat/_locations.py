@@ -23,7 +23,6 @@ class Location(NamedTuple):
         return f"{self.file.removeprefix(here)}:{self.line}"
 
 
-@functools.cache
 def _library_folders() -> tuple[str, ...]:
     paths = sysconfig.get_paths()
     folders = [paths[key] for key in ("stdlib", "platstdlib", "purelib", "platlib")]
@@ -31,14 +30,19 @@ def _library_folders() -> tuple[str, ...]:
     return tuple({os.path.realpath(folder) + os.sep for folder in folders})
 
 
+# Worked out now: sysconfig imports modules as it goes, and the import hook asks `is_user_file` about each.
+_LIBRARY_FOLDERS = _library_folders()
+_SCRIPTS = sysconfig.get_path("scripts")
+
+
 @functools.cache
 def is_user_file(filename: str) -> bool:
     """Whether code from `filename` is the user's: not Python's, an installed library's or ours."""
     if filename.startswith("<"):
         return not filename.startswith("<frozen")
-    if os.path.dirname(filename) == sysconfig.get_path("scripts"):
+    if os.path.dirname(filename) == _SCRIPTS:
         return False
-    return not os.path.realpath(filename).startswith(_library_folders())
+    return not os.path.realpath(filename).startswith(_LIBRARY_FOLDERS)
 
 
 def innermost_user_line(stack: Iterable[Any]) -> Location | None:

@@ -165,7 +165,8 @@ class Pipeline:
 
     @functools.cached_property
     def _description(self) -> Description:
-        return survey.describe(self._build())
+        with internals.without_deprecation_warnings():
+            return survey.describe(self._build())
 
     def _then(self, step: Callable[[Any], Any]) -> Pipeline:
         def build() -> Any:

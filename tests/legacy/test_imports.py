@@ -5,8 +5,7 @@ import pytest
 AS_INSTALLED = """
     import sys
     import tf1compat._locations as locations
-    folders = locations._library_folders()
-    locations._library_folders = lambda: (*folders, sys.path[0] + "/site/")
+    locations._LIBRARY_FOLDERS += (sys.path[0] + "/site/",)
     sys.path.append(sys.path[0] + "/site")
 """
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from tf1compat.legacy import ownership
 from tf1compat.legacy.installation import install
+from tf1compat.legacy.post_import import when_imported
 from tf1compat.legacy.settings import Settings, settings
 
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
@@ -29,6 +30,8 @@ def hook_spawning(spawn: Any) -> None:
         return {**get_preparation_data(name), "tf1compat": _Installation()}
 
     spawn.get_preparation_data = with_installation
+    # From Python 3.14 the fork server imports the script itself, where the layer is not installed.
+    when_imported("multiprocessing.forkserver", lambda forkserver: forkserver.set_forkserver_preload([]))
 
 
 class _Installation:

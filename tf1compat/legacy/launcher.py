@@ -80,7 +80,9 @@ def execute(script: Script) -> None:
     script.check()
     install(eager=script.eager, verbose=script.verbose, python=script.python)
     main = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={}, __cached__=None)
+    vars(main).update(__builtins__=builtins, __cached__=None)
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     sys.argv = ["-m" if script.is_module else script.target, *script.args]
     code = _load_module(script.target, main) if script.is_module else _load_path(script.target, main)
     sys.modules["__main__"] = main

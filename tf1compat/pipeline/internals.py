@@ -9,16 +9,16 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.client.session import BaseSession
-from tensorflow.python.eager import context
 from tensorflow.python.framework import graph_io
 from tensorflow.python.lib.io import file_io
 from tensorflow.python.ops import control_flow_util, data_flow_ops, script_ops
 from tensorflow.python.summary.writer import writer as summary_writer
 from tensorflow.python.training import input as queue_input
+from tensorflow.python.util import deprecation
 
-__all__ = ["BaseSession", "data_flow_ops", "eager_mode", "file_io", "graph_io", "queue_input", "summary_writer"]
+__all__ = ["BaseSession", "data_flow_ops", "file_io", "graph_io", "queue_input", "summary_writer"]
 
-eager_mode = context.eager_mode
+without_deprecation_warnings = deprecation.silence
 
 
 def creation_order(op: tf.Operation) -> int:

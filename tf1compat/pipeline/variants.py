@@ -50,7 +50,7 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
     for counter in (op for op in members if ops.kind(op) in ops.COUNTERS and changes.epochs):
         nodes[counter.name].attr["limit"].i = changes.epochs
 
-    with tf.Graph().as_default() as graph:
+    with tf.Graph().as_default() as graph, internals.without_deprecation_warnings():
         tf.graph_util.import_graph_def(definition, name="")
         find = graph.as_graph_element
         for op in members - loosened:

@@ -81,7 +81,6 @@ NAMES = {
     **moved("time", "time:", "clock=process_time"),
     **moved("fractions", "math:", "gcd"),
     **moved("base64", "base64:", "encodestring=encodebytes decodestring=decodebytes"),
-    **moved("cgi", "html:", "escape"),
     **ours("inspect", "libraries.standard", "getargspec"),
     **ours("random", "libraries.standard", "sample shuffle randint randrange"),
     **ours("importlib", "libraries.standard", "import_module reload"),
