@@ -74,6 +74,28 @@ SWAPPED = {
         coord.request_stop()
         coord.join(threads)
     """,
+    "a thread that asks before the runners start": """
+        import threading, time
+        labels = tf.train.batch([example(None)[1]], 3)
+        sess = tf.Session()
+        early = threading.Thread(target=lambda: print(sess.run(labels)))
+        early.start()
+        time.sleep(0.3)
+        tf.train.start_queue_runners(sess)
+        early.join()
+        print(sess.run(labels))
+    """,
+    "a convolution's gradient, which asks for a shape that it never uses": """
+        queue = tf.FIFOQueue(2, [tf.float32, tf.int64], [[2, 6, 5, 3], [2]])
+        image, label = example()
+        batch = tf.train.batch([tf.reshape(image, [6, 5, 3]), label], 2)
+        tf.train.add_queue_runner(tf.train.QueueRunner(queue, [queue.enqueue(batch)]))
+        kernel = tf.Variable(tf.ones([2, 2, 3, 1]))
+        loss = tf.reduce_mean(tf.nn.conv2d(queue.dequeue()[0], kernel, [1] * 4, "SAME"))
+        step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        start()
+        drain(lambda: sess.run(step) or "%.4f" % sess.run(kernel).sum())
+    """,
     "make_callable": """
         labels = tf.train.batch([example()[1]], 3)
         start()

@@ -21,6 +21,7 @@ from tf1compat.pipeline.state import is_constant, plain_message
 from tf1compat.pipeline.wiring import Wiring
 
 _MOST_PLANS = 1024
+_START_SECONDS = 30
 _READER_STATE = ("ReaderNum", "ReaderSerializeState", "ReaderRestoreState", "ReaderReset")
 open_feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
 
@@ -32,6 +33,8 @@ class Plan:
     taps: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
     sizes: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
     closes: list[Served] = dataclasses.field(default_factory=list)
+    #: Pulls whose runners have not been started yet.
+    early: list[Op] = dataclasses.field(default_factory=list)
 
 
 class Swaps:
@@ -46,7 +49,9 @@ class Swaps:
         #: The ops behind calls that bypass `sess.run`, which nothing can be fed into.
         self.unfeedable: set[Op] = set()
         self.plans: dict[object, Plan] = {}
-        self.lock = threading.RLock()
+        self.lock = threading.Condition()
+        #: Pulls that some run is already waiting on, in the real queues.
+        self.awaited: set[Op] = set()
 
     def decide(self, runner: Any, start_runner: Callable[..., Any], service: str | None) -> Served | None:
         with self.lock:
@@ -59,8 +64,10 @@ class Swaps:
                     for behind in wiring.runners_behind(taps[0]):
                         self.by_runner.setdefault(hooks.runner_key(behind), served)
                     self.served += [served] if served else []
+                self.by_runner.setdefault(key, None)
                 self.plans.clear()
-            return self.by_runner.setdefault(key, None)
+                self.lock.notify_all()
+            return self.by_runner[key]
 
     def _serve(self, taps: tuple[Op, ...], wiring: Wiring, start_runner: Any, service: str | None) -> Served | None:
         try:
@@ -89,10 +96,14 @@ class Swaps:
             return f"{ops.location(op) or op.name}: {what}"
 
         taps, root = description.taps, description.root
+        if not getattr(self.session, "takes_fed_batches", False):
+            return "its session was opened before fast=True was installed"
         if self.session.sess_str:
             return "the session is part of a cluster, where another process may hold the queues and the files"
         if any(hooks.runner_key(runner) in self.by_runner for runner in description.runners):
             return "some of its runners were started before the rest of it was built"
+        if self.awaited.intersection(description.pulls):
+            return "a step was already waiting on it when its runners started"
         if self.unfeedable.intersection(taps):
             return "it is run through a Keras function or partial_run, which can't be fed"
         if ops.guarded(ops.in_order(ops.ancestors(taps))).intersection(taps):
@@ -124,6 +135,15 @@ class Swaps:
                 plan = self.plans[key] = self._new_plan(fetched, targets, {ref.deref().name for ref in feeds})
         return plan
 
+    def plan_once_started(self, fetched: Sequence[tf.Tensor], targets: Sequence[Op], feeds: Collection[Any]) -> Plan:
+        """For a run that is ahead of its runners, as a Supervisor's summary thread is. It can't be fed once begun."""
+        patience = 0 if threading.current_thread() is threading.main_thread() else _START_SECONDS
+        with self.lock:
+            self.lock.wait_for(lambda: not self.plan(fetched, targets, feeds).early, patience)
+            plan = self.plan(fetched, targets, feeds)
+            self.awaited.update(plan.early)
+            return plan
+
     def _new_plan(self, fetched: Sequence[tf.Tensor], targets: Sequence[Op], fed: set[str]) -> Plan:
         active = [served for served in self.served if served.active]
         owners = {t.name: (served, tap) for served in active for tap, tensors in served.taps.items() for t in tensors}
@@ -141,15 +161,17 @@ class Swaps:
                 self.plans.clear()
                 return self._new_plan(fetched, targets, fed)
             if survey.takes_data(op) and not any(ops.queue_of(op) in s.description.queues for s in self.served):
-                self._note_unswapped(op)
+                self._note_unswapped(op, plan)
         return plan
 
-    def _note_unswapped(self, pull: Op) -> None:
+    def _note_unswapped(self, pull: Op, plan: Plan) -> None:
         queue = ops.queue_of(pull)
         wiring = Wiring(hooks.runners_of(pull.graph))
         is_inner = any(ops.queue_of(op) is queue for op in wiring.fills if ops.kind(op) not in ops.COUNTERS)
         runners = wiring.runners_behind(pull)
-        if queue not in self.decided and not is_inner and all(hooks.runner_key(r) in self.by_runner for r in runners):
+        if not all(hooks.runner_key(runner) in self.by_runner for runner in runners):
+            plan.early.append(pull)
+        elif queue not in self.decided and not is_inner:
             self.decided.add(queue)
             stays_on_queues(
                 pull, "it was built after its runners had started" if runners else "no QueueRunner fills it"

@@ -18,7 +18,7 @@ from tf1compat.engines.served import failure_listeners
 from tf1compat.engines.service_address import check_reachable
 from tf1compat.engines.session_swaps import Swaps, open_feeders
 from tf1compat.pipeline import hooks, ops
-from tf1compat.pipeline.internals import BaseSession, wrap
+from tf1compat.pipeline.internals import BaseSession, default_session_config, wrap
 from tf1compat.pipeline.ops import Op
 
 __all__ = ["failure_listeners", "install", "is_swapped"]
@@ -45,6 +45,8 @@ def _run(original: Any, session: Any, handle: Any, targets: Any, fetched: Any, f
     if swaps is None or handle is not None:
         return original(session, handle, targets, fetched, feeds, *rest)
     plan = swaps.plan(fetched, targets, feeds)
+    if plan.early:
+        plan = swaps.plan_once_started(fetched, targets, feeds)
     for served in plan.closes:
         served.stop()
     if not plan.taps and not plan.sizes:
@@ -90,6 +92,13 @@ def _hook_sessions() -> None:
             return served.watch(coord, daemon, start)
         return original(runner, sess, coord, daemon, start)
 
+    @wrap(BaseSession, "__init__")
+    def open_session(original: Any, session: Any, target: Any = "", graph: Any = None, config: Any = None) -> None:
+        if config is None or isinstance(config, tf.compat.v1.ConfigProto):
+            config = _feedable(config)
+        original(session, target, graph, config)
+        session.takes_fed_batches = True
+
     @wrap(BaseSession, "close")
     def close(original: Any, session: Any) -> None:
         for served in getattr(session.__dict__.pop("_tf1compat_swaps", None), "served", ()):
@@ -115,6 +124,15 @@ def _hook_sessions() -> None:
     def partial_run_setup(original: Any, session: Any, fetches: Any, feeds: Any = None) -> Any:
         _bypass(session, tf.nest.flatten(fetches, expand_composites=True), ())
         return original(session, fetches, feeds)
+
+
+def _feedable(config: Any) -> Any:
+    """Turn off the optimiser that makes an unused input a control edge, which would run a fed dequeue after all."""
+    changed = tf.compat.v1.ConfigProto()
+    changed.CopyFrom(config or default_session_config())
+    rewrites = changed.graph_options.rewrite_options
+    rewrites.dependency_optimization = type(rewrites).OFF
+    return changed
 
 
 def _bypass(session: Any, fetches: Sequence[Any], fed: Collection[str]) -> None:

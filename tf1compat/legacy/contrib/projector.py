@@ -26,7 +26,8 @@ def _message_classes() -> list[Any]:
         for number, field in enumerate(fields.split(), 1):
             name, kind = field.rstrip("*").split(":")
             label = Field.LABEL_REPEATED if field.endswith("*") else Field.LABEL_OPTIONAL
-            typed = {"type": "TYPE_MESSAGE", "type_name": kind} if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}
+            nested = {"type": "TYPE_MESSAGE", "type_name": kind}
+            typed = nested if kind in _MESSAGES else {"type": f"TYPE_{kind.upper()}"}
             message.field.add(name=name, number=number, label=label, **typed)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
