@@ -118,11 +118,12 @@ def measure(style, name, readers, decode, size, pool, model):
         batch = batches(style, name, readers, decode, size, pool, 1 if style == "once" else None)
         step = model(*batch) if model else batch
         began = time.time()
-        with tf.train.MonitoredSession() if style == "once" else tf.Session() as session:
-            if style == "once":
+        if style == "once":
+            with tf.train.MonitoredSession() as session:
                 while not session.should_stop():
                     session.run(step)
-                return {"peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+            return {"peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+        with tf.Session() as session:
             session.run(tf.global_variables_initializer())
             coordinator = tf.train.Coordinator()
             threads = tf.train.start_queue_runners(session, coordinator)
