@@ -41,6 +41,20 @@ def test_runners_that_are_busy_at_the_end_do_not_abort_the_process(run):
     assert "QueueRunner" not in done.stderr
 
 
+def test_a_script_that_ends_while_the_watchdog_looks_is_not_aborted(run):
+    done = run("""
+        sess, one, looking = tf.Session(), tf.constant(1), threading.Event()
+        def look(watchdog):
+            looking.set()
+            for _ in range(5000):
+                sess.run(one)
+            print("looked")
+        tf1compat.diagnose.watchdog.Watchdog._look = look
+        looking.wait()
+    """)
+    assert (done.returncode, done.stdout) == (0, "looked\n")
+
+
 def test_the_cause_follows_the_traceback(run):
     done = run('batch = inputs("train.tfrecord"); start()[0].run(batch)')
     assert done.returncode == 1

@@ -108,10 +108,12 @@ def _attached() -> Watcher:
     from tf1compat.diagnose.watchdog import Watchdog
     from tf1compat.diagnose.watcher import watcher
 
-    observer.on_failure, observer.on_session = watcher.runner_failure, Watchdog().start
+    watchdog = Watchdog()
+    observer.on_failure, observer.on_session = watcher.runner_failure, watchdog.start
     observer.attach()
     atexit.register(watcher.finish)
     atexit.register(observer.dismiss_runners)
+    atexit.register(watchdog.retire)
     return watcher
 
 

@@ -28,6 +28,7 @@ TICK_SECONDS = 1.0
 #: In ticks: when a certain hang is said, when one that idleness must confirm, and when one that might yet end.
 _CERTAIN, _IDLE, _DOUBTFUL = 3, 5, 8
 _IDLE_SHARE = 0.05
+_LONGEST_LOOK_SECONDS = 30.0
 #: Threads that libraries keep for themselves, and that never touch a queue.
 _BYSTANDERS = {
     "_EventLoggerThread", "_AsyncWriterThread", "TMonitor",
@@ -82,12 +83,19 @@ class Watchdog:
         self._pid: int | None = None
         self._ages: dict[int, tuple[Step, int]] = {}
         self._idle_ticks = 0
+        self._looking = threading.Lock()
 
     def start(self) -> None:
         if self._pid != os.getpid():
-            self._pid = os.getpid()
+            self._pid, self._looking = os.getpid(), threading.Lock()
             # Not a threading.Thread, which a script that counts or joins all threads would notice.
             _thread.start_new_thread(self._patrol, ())
+
+    def retire(self) -> None:
+        """For the very end. A look that returns from TensorFlow while Python shuts down aborts the process."""
+        if self._pid == os.getpid():
+            self._pid = None
+            self._looking.acquire(timeout=_LONGEST_LOOK_SECONDS)
 
     def _patrol(self) -> None:
         with observer.looking_away():
@@ -95,7 +103,7 @@ class Watchdog:
                 before = process_time()
                 sleep(TICK_SECONDS)
                 self._idle_ticks = self._idle_ticks + 1 if process_time() - before < _IDLE_SHARE * TICK_SECONDS else 0
-                with contextlib.suppress(Exception):
+                with self._looking, contextlib.suppress(Exception):
                     self._look()
 
     def _look(self) -> None:
