@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tf1compat.engines import vector_rules
+from tf1compat.engines import rounding, vector_rules
 from tf1compat.pipeline import fragments, ops
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.ops import Op
@@ -68,6 +68,7 @@ class _Splitter:
         self.results = {tensor.name for tensor in ops.tensors_of(fragment.outputs)}
         self.varying = varying_ops(fragment)
         self.guarded = ops.guarded(fragment.ops)
+        self.unstackable = self.guarded | rounding.bound_to_records(self.varying, self.varies)
         # The two sides of a random flip count as the one op that ends them.
         self.flips = {
             op: flip
@@ -122,7 +123,7 @@ class _Splitter:
         )
 
     def can_vectorise(self, op: Op) -> bool:
-        if op in self.guarded or any(parent in self.varying for parent in op.control_inputs):
+        if op in self.unstackable or any(parent in self.varying for parent in op.control_inputs):
             return False
         if op in self.flips:
             return (op.outputs[0].shape.num_elements() or _LARGEST_FLIP + 1) <= _LARGEST_FLIP

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf1compat.engines import rounding
 from tf1compat.pipeline import ops
 from tf1compat.pipeline.ops import Op
 
@@ -138,6 +139,8 @@ def _ensure_shape(call: Call) -> Sequence[tf.Tensor]:
 
 @_rule("Reshape")
 def _reshape(call: Call) -> Sequence[tf.Tensor]:
+    if rounding.changes_nothing(call.op) and call.inputs[0].shape[1:] == call.op.outputs[0].shape:
+        return call.inputs[:1]
     return call.again(call.inputs[0], call.with_rows(call.inputs[1]))
 
 

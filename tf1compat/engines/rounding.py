@@ -1,0 +1,64 @@
+"""Makes a decoder round in tf.data as it does in a session.
+
+A session rewrites float arithmetic, in TensorFlow 1.15 too: `x / 255` runs as `x * (1 / 255)`, `x * a * b` as
+`x * (a * b)`, and `log(1 + x)` as `log1p(x)`. The same ops give other last bits unless they get the same rewrites.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+
+import tensorflow as tf
+
+from tf1compat.pipeline import ops
+from tf1compat.pipeline.ops import Op
+
+_SUMS = {"Add", "AddV2", "AddN", "Sub"}
+_DIVISIONS = {"Div", "RealDiv"}
+_PRODUCTS = {"Mul", *_DIVISIONS}
+#: An op of the first kind that feeds one of the second may be merged or regrouped with it.
+_REWRITTEN_TOGETHER = [(_SUMS, _SUMS | {"Log"}), (_PRODUCTS, _PRODUCTS), ({"Exp"}, _SUMS), ({"Sqrt"}, _DIVISIONS)]
+_Run = Callable[..., list[tf.Tensor]]
+
+
+def as_in_a_session(run: _Run, members: Collection[Op]) -> _Run:
+    """`run` computes `members`. tf.data folds no constants, but a call that is not inlined gets every rewrite."""
+    divides = any(op.type in _DIVISIONS and _is_float(op) for op in members)
+    if not divides and not _ties(members):
+        return run
+    return tf.function(run, autograph=False, experimental_attributes={"_noinline": True})
+
+
+def bound_to_records(members: Collection[Op], varies: Callable[[tf.Tensor], bool]) -> set[Op]:
+    """The ops whose rewrite depends on the shapes of one record, or takes in an op that can't run on chunks."""
+    ties = _ties(members)
+
+    def is_bound(op: Op) -> bool:
+        broadcasts = any(varies(t) and not t.shape.is_compatible_with(op.outputs[0].shape) for t in op.inputs)
+        return broadcasts or op.type not in _SUMS | _PRODUCTS
+
+    return ops.reachable(filter(is_bound, ties), ties.__getitem__)
+
+
+def changes_nothing(op: Op) -> bool:
+    """A session drops such an op, and then sees its neighbours side by side."""
+    if op.type != "Reshape":
+        return op.type == "Identity"
+    return op.outputs[0].shape.is_fully_defined() and op.inputs[0].shape == op.outputs[0].shape
+
+
+def _ties(members: Collection[Op]) -> dict[Op, list[Op]]:
+    ties = defaultdict(list)
+    for op in filter(_is_float, members):
+        for parent in (tensor.op for tensor in op.inputs):
+            while changes_nothing(parent):
+                parent = parent.inputs[0].op
+            if parent in members and any(parent.type in a and op.type in b for a, b in _REWRITTEN_TOGETHER):
+                ties[op].append(parent)
+                ties[parent].append(op)
+    return ties
+
+
+def _is_float(op: Op) -> bool:
+    return bool(op.outputs) and op.outputs[0].dtype.is_floating
