@@ -19,6 +19,17 @@ parsed = tf.parse_single_example(record, spec)
 image = tf.cast(tf.reshape(tf.decode_raw(parsed["image"], tf.uint8), [784]), tf.float32) / 255
 tf.train.shuffle_batch([image, parsed["label"]], 100, 2000, 1000, num_threads=2)
 """
+#: tf.data divides where a session multiplies by the reciprocal, so this is equal only within tolerance.
+PORT = """
+import tensorflow as tf
+def decode(records):
+    spec = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
+    parsed = tf.io.parse_example(records, spec)
+    return tf.cast(tf.io.decode_raw(parsed["image"], tf.uint8), tf.float32) / 255, parsed["label"]
+def make_dataset():
+    return tf.data.TFRecordDataset("data.tfrecords").shuffle(2000).batch(100).map(decode)
+"""
+WAYS = {"bit for bit": [], "within tolerance": ["--against", "port.py"]}
 
 
 def cost(folder, *words):
@@ -35,14 +46,16 @@ def main():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "old.py").write_text(SCRIPT)
+        Path(folder, "port.py").write_text(PORT)
         _, floor = cost(folder, "-c", "import tensorflow as tf; tf.zeros(1)")
-        print("| Examples | Seconds | MB above TensorFlow's own |\n|--:|--:|--:|")
+        print("| Examples | Equal | Seconds | MB above TensorFlow's own |\n|--:|---|--:|--:|")
         for count in (60_000, 600_000):
             with records.Writer(Path(folder, "data.tfrecords")) as writer:
                 for number in range(count):
                     writer.write({"image": random.bytes(784), "label": number % 10})
-            seconds, peak = cost(folder, "-m", "tf1compat", "compare", "old.py")
-            print(f"| {count:,} | {seconds:.0f} | {peak - floor:.0f} |")
+            for way, options in WAYS.items():
+                seconds, peak = cost(folder, "-m", "tf1compat", "compare", *options, "old.py")
+                print(f"| {count:,} | {way} | {seconds:.0f} | {peak - floor:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ def digest(cells: Sequence[Cell]) -> bytes:
 
 
 def is_float(array: np.ndarray) -> bool:
-    return array.dtype.kind in "fc" or array.dtype.name == "bfloat16"
+    return array.dtype.kind in "fc" or array.dtype.type.__name__ == "bfloat16"
 
 
 def mismatches(old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray:
@@ -152,4 +152,13 @@ def mismatches(old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray
 
 def agree(old: Cell, new: Cell, tolerance: float) -> bool:
     pairs = zip(arrays_of([old]), arrays_of([new]), strict=True)
-    return all(a.shape == b.shape and not mismatches(a, b, tolerance).any() for a, b in pairs)
+    return all(a.shape == b.shape and _agree(a, b, tolerance) for a, b in pairs)
+
+
+def _agree(old: np.ndarray, new: np.ndarray, tolerance: float) -> bool:
+    if old.dtype.kind == "f":
+        # Enough for most, at a fifth of the cost.
+        with np.errstate(all="ignore"):
+            if float(np.abs(new - old).max(initial=0)) <= tolerance:
+                return True
+    return not mismatches(old, new, tolerance).any()

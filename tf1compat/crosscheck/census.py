@@ -6,21 +6,16 @@ Only a digest of each is held. Their values are needed just when a lookup misses
 from __future__ import annotations
 
 import array
-import bisect
-import pickle
-import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from tf1compat._messages import Unsupported
 from tf1compat.crosscheck import differences
-from tf1compat.crosscheck.batches import Batch, Example, Layout, Side, agree, arrays_of, digest, is_float
+from tf1compat.crosscheck.batches import Batch, Example, Layout, Side, agree, arrays_of
+from tf1compat.crosscheck.near_index import NearIndex
 from tf1compat.crosscheck.sides import reading
 from tf1compat.crosscheck.verdict import Difference, Settings
 
-MOST_SPOOLED_BYTES = 16 << 30
 _MOST_SEARCHED_FOR_NEAREST = 100_000
 
 
@@ -42,19 +37,33 @@ class Census:
                 for example in layout.examples(batch):
                     self.sequence.append(self.numbers.setdefault(layout.key(example), len(self.numbers)))
         self.counts = np.bincount(self.sequence, minlength=len(self.numbers))
-        self._spool: _Spool | None = None
+        self._values: NearIndex | None = None
 
     @property
-    def spool(self) -> _Spool:
-        self._spool = self._spool or _Spool(self, self._most)
-        return self._spool
+    def values(self) -> NearIndex:
+        self._values = self._values or NearIndex(self._read_again(), self.layout, self.settings.tolerance)
+        return self._values
+
+    def _read_again(self) -> Iterator[tuple[int, Example]]:
+        """Each distinct example, with its number."""
+        given = np.zeros(len(self.numbers), bool)
+        with reading(self.side, self.layout, "reading the queues' values", self._most, len(self.sequence)) as batches:
+            for example in (example for batch in batches for example in self.layout.examples(batch)):
+                number = self.numbers.get(self.layout.key(example))
+                if number is not None and not given[number]:
+                    given[number] = True
+                    yield number, example
 
     def find(self, example: Example, seen: np.ndarray) -> int | None:
         """The number of an example. Of several within tolerance, one that `seen` has not used up."""
         number = self.numbers.get(self.layout.key(example))
         if number is not None:
             return number
-        close = self.spool.within_tolerance(example)
+        close = []
+        for number in self.values.within_tolerance(example):
+            if seen[number] < self.counts[number]:
+                return number
+            close.append(number)
         return min(close, key=lambda n: seen[n] / self.counts[n], default=None)
 
     def explain_missing(self, example: Example, place: str) -> Difference:
@@ -62,7 +71,7 @@ class Census:
         layout, tolerance = self.layout, self.settings.tolerance
         nearest, best, occurs = None, (-1.0, -1), set()
         largest = max(layout.exact, key=lambda index: arrays_of([example[index]])[0].size)
-        for candidate in self.spool.examples(_MOST_SEARCHED_FOR_NEAREST):
+        for candidate in self.values.examples(_MOST_SEARCHED_FOR_NEAREST):
             same = {index for index in layout.exact if agree(candidate[index], example[index], tolerance)}
             occurs |= same
             likeness = 2 if largest in same else _likeness(*(arrays_of([e[largest]])[0] for e in (candidate, example)))
@@ -82,8 +91,8 @@ class Census:
         return Difference(*lines, **found.evidence)
 
     def close(self) -> None:
-        if self._spool:
-            self._spool.file.close()
+        if self._values:
+            self._values.close()
 
 
 def _likeness(old: np.ndarray, new: np.ndarray) -> float:
@@ -97,72 +106,3 @@ def _likeness(old: np.ndarray, new: np.ndarray) -> float:
         return 0.0
     rearranged = np.allclose(np.sort(a), np.sort(b))
     return 1.0 if rearranged else abs(float(a @ b)) / norm
-
-
-class _Spool:
-    """Each distinct example on disk, indexed by its exact parts and by a weighted sum of its floats."""
-
-    def __init__(self, census: Census, most: int) -> None:
-        self._layout, self._tolerance = census.layout, census.settings.tolerance
-        self.file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._offsets: dict[int, int] = {}
-        self._weights = np.empty(0)
-        index = defaultdict(list)
-        with reading(census.side, census.layout, "reading the queues' values", most, len(census.sequence)) as batches:
-            for example in (example for batch in batches for example in census.layout.examples(batch)):
-                number = census.numbers.get(census.layout.key(example))
-                if number is not None and number not in self._offsets:
-                    self._store(number, example)
-                    exact, total, _ = self._sketch(example)
-                    index[exact].append((total, number))
-        self._index = {exact: sorted(entries) for exact, entries in index.items()}
-
-    def _store(self, number: int, example: Example) -> None:
-        self._offsets[number] = self.file.tell()
-        kept = tuple(None if index in self._layout.random else cell for index, cell in enumerate(example))
-        try:
-            pickle.dump(kept, self.file)
-        except OSError as error:
-            raise Unsupported(
-                f"the examples differ in some bits, and can't be kept on disk to see how: {error.strerror}",
-                "Point TMPDIR at a larger disk.",
-            ) from None
-        if self.file.tell() > MOST_SPOOLED_BYTES:
-            raise Unsupported(
-                f"the examples differ in some bits, and over {MOST_SPOOLED_BYTES >> 30} GiB would be needed to see how",
-                "Compare on a part of the data.",
-            )
-
-    def _load(self, number: int) -> Example:
-        self.file.seek(self._offsets[number])
-        return pickle.load(self.file)
-
-    def examples(self, most: int) -> Iterator[Example]:
-        return map(self._load, list(self._offsets)[:most])
-
-    def _sketch(self, example: Example) -> tuple[bytes, float, float]:
-        """A digest of what must be equal, the sum, and how far the sum can move within tolerance."""
-        arrays = arrays_of(example[index] for index in self._layout.exact)
-        exact = digest([np.array(a.shape) if is_float(a) else a for a in arrays])
-        floats = np.concatenate([np.empty(0), *(a.real.astype(np.float64).ravel() for a in arrays if is_float(a))])
-        floats = np.nan_to_num(floats, posinf=0, neginf=0)
-        if len(floats) > len(self._weights):
-            self._weights = np.random.default_rng(0).uniform(-1, 1, len(floats))
-        weights = self._weights[: len(floats)]
-        reach = 2 * (self._tolerance + 1e-12) * float(np.abs(weights) @ (1 + np.abs(floats)))
-        return exact, float(weights @ floats), reach if self._tolerance < 0.5 else np.inf
-
-    def within_tolerance(self, example: Example) -> list[int]:
-        exact, total, reach = self._sketch(example)
-        entries = self._index.get(exact, [])
-        window = entries[
-            bisect.bisect_left(entries, (total - reach, -1)) : bisect.bisect(entries, (total + reach, np.inf))
-        ]
-        close: list[int] = []
-        for _, number in sorted(window, key=lambda entry: abs(entry[0] - total)):
-            candidate = self._load(number)
-            if all(agree(candidate[i], example[i], self._tolerance) for i in self._layout.exact):
-                close.append(number)
-            elif close:
-                break
-        return close
