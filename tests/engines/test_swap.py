@@ -96,6 +96,18 @@ SWAPPED = {
         start()
         drain(lambda: sess.run(step) or "%.4f" % sess.run(kernel).sum())
     """,
+    "a choice of batch that the optimiser makes": """
+        one, many = example()[1], tf.train.batch([example()[1]], 2)
+        other = tf.Variable([7, 7], dtype=tf.int64)
+        is_validating = tf.placeholder_with_default(True, [])
+        # The last condition is constant only to the optimiser, which knows the variable's shape.
+        choices = [tf.where(is_validating, other[0], one), tf.where(tf.raw_ops.Size(input=other) > 1, other + 1, many)]
+        sums = [choice + 1 for choice in choices]
+        start()
+        print(sess.run(sums), sess.run(sums, {many: [0, 0]}), sess.run(sums[0], {is_validating: False}) < 9)
+        coord.request_stop()
+        coord.join(threads)
+    """,
     "make_callable": """
         labels = tf.train.batch([example()[1]], 3)
         start()

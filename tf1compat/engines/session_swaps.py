@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf1compat._messages import Error, say
-from tf1compat.engines import files, report
+from tf1compat.engines import files, report, strays
 from tf1compat.engines.feeder import Feeder
 from tf1compat.engines.served import Served, stays_on_queues, tap_tensors
 from tf1compat.pipeline import hooks, ops, survey
@@ -30,7 +30,9 @@ open_feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
 class Plan:
     """What to feed into one kind of `sess.run`."""
 
-    taps: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
+    #: Each with what to feed beside its values.
+    taps: list[tuple[Served, Op, strays.Feeds]] = dataclasses.field(default_factory=list)
+    feeds: strays.Feeds = dataclasses.field(default_factory=dict)
     sizes: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
     closes: list[Served] = dataclasses.field(default_factory=list)
     #: Pulls whose runners have not been started yet.
@@ -155,7 +157,10 @@ class Swaps:
             return [tensor.op for tensor in wanted if tensor.name not in owners]
 
         needed = ops.reachable([*producers(fetched), *targets], lambda op: producers(op.inputs) + op.control_inputs)
-        plan = Plan(list(taps))
+        plan = Plan([(served, tap, strays.taking_nothing(tap)) for served, tap in taps])
+        plan.feeds = strays.unfolded_choices(needed, owners, fed)
+        for _, tap in {owners[name] for name in fed & owners.keys()} - taps.keys():
+            plan.feeds |= strays.taking_nothing(tap)
         for op in ops.in_order(op for op in needed if op.inputs and _is_handle(op.inputs[0])):
             if any(self._changes_plan(served, op, plan) for served in active):
                 self.plans.clear()

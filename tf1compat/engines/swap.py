@@ -13,12 +13,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf1compat.engines import allocator
+from tf1compat.engines import allocator, strays
 from tf1compat.engines.served import failure_listeners
 from tf1compat.engines.service_address import check_reachable
 from tf1compat.engines.session_swaps import Swaps, open_feeders
 from tf1compat.pipeline import hooks, ops
-from tf1compat.pipeline.internals import BaseSession, default_session_config, wrap
+from tf1compat.pipeline.internals import BaseSession, wrap
 from tf1compat.pipeline.ops import Op
 
 __all__ = ["failure_listeners", "install", "is_swapped"]
@@ -49,11 +49,13 @@ def _run(original: Any, session: Any, handle: Any, targets: Any, fetched: Any, f
         plan = swaps.plan_once_started(fetched, targets, feeds)
     for served in plan.closes:
         served.stop()
+    feeds = plan.feeds | feeds
     if not plan.taps and not plan.sizes:
         return original(session, handle, targets, fetched, feeds, *rest)
     ours = {op.outputs[0].ref(): served.size_of(ops.queue_of(op)) for served, op in plan.sizes}
-    for served, tap in plan.taps:
+    for served, tap, muting in plan.taps:
         if (values := served.take()) is not None:
+            feeds |= muting
             ours.update(zip((tensor.ref() for tensor in served.taps[tap]), values, strict=True))
     given: list[Any] = [ours.get(tensor.ref()) for tensor in fetched]
     remaining = [tensor for tensor, value in zip(fetched, given, strict=True) if value is None]
@@ -95,7 +97,7 @@ def _hook_sessions() -> None:
     @wrap(BaseSession, "__init__")
     def open_session(original: Any, session: Any, target: Any = "", graph: Any = None, config: Any = None) -> None:
         if config is None or isinstance(config, tf.compat.v1.ConfigProto):
-            config = _feedable(config)
+            config = strays.feedable(config)
         original(session, target, graph, config)
         session.takes_fed_batches = True
 
@@ -124,15 +126,6 @@ def _hook_sessions() -> None:
     def partial_run_setup(original: Any, session: Any, fetches: Any, feeds: Any = None) -> Any:
         _bypass(session, tf.nest.flatten(fetches, expand_composites=True), ())
         return original(session, fetches, feeds)
-
-
-def _feedable(config: Any) -> Any:
-    """Turn off the optimiser that makes an unused input a control edge, which would run a fed dequeue after all."""
-    changed = tf.compat.v1.ConfigProto()
-    changed.CopyFrom(config or default_session_config())
-    rewrites = changed.graph_options.rewrite_options
-    rewrites.dependency_optimization = type(rewrites).OFF
-    return changed
 
 
 def _bypass(session: Any, fetches: Sequence[Any], fed: Collection[str]) -> None:
