@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 import tf1compat._environment  # noqa: F401
 from tf1compat._messages import BadInput
 from tf1compat.cli import status_of
+from tf1compat.crosscheck import Settings
 from tf1compat.legacy import launcher, when_imported
 from tf1compat.legacy.launcher import Script
 from tf1compat.pipeline.capture import Capture, Captured
@@ -53,6 +55,15 @@ def with_pipelines(script: Script, job: Callable[[Captured], int]) -> NoReturn:
                 f"exited with status {status}" if isinstance(error, SystemExit) else f"raised {type(error).__name__}"
             )
     capture.finish(failure and f"The script {failure}. A pipeline that it builds later was not seen.")
+
+
+def add_pipeline_argument(parser: argparse.ArgumentParser, remark: str = "") -> None:
+    parser.add_argument("--pipeline", metavar="N", help=f"only this pipeline, by name or number from 1{remark}")
+
+
+def add_limit_argument(parser: argparse.ArgumentParser) -> None:
+    about = "the most examples to read in one run (default %(default)d)"
+    parser.add_argument("--limit", type=int, default=Settings.limit, metavar="N", help=about)
 
 
 def chosen(pipelines: list[Description | Declined], choice: str | None) -> list[Description | Declined]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from tf1compat._atomic import check_writable, write_text
 from tf1compat._messages import BadInput, Unsupported, say
-from tf1compat.cli._capture import chosen, with_pipelines
+from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen, with_pipelines
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Port, Settings, Verdict, compare_engines, compare_port
 from tf1compat.crosscheck.port import split_target
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--against", metavar="FILE:FUNCTION", help="your port: a function that returns a tf.data.Dataset")
-    add("--pipeline", metavar="N", help="only this pipeline, by name or number from 1 (with --against, default 1)")
+    add_pipeline_argument(parser, " (with --against, default 1)")
     add(
         "--tolerance",
         type=float,
@@ -37,13 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="T",
         help="floats agree within T * (1 + |old|) (default %(default)g)",
     )
-    add(
-        "--limit",
-        type=int,
-        default=Settings.limit,
-        metavar="N",
-        help="the most examples to read in one run (default %(default)d)",
-    )
+    add_limit_argument(parser)
     add(
         "--timeout",
         type=float,

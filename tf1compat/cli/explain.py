@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import say
-from tf1compat.cli._capture import chosen, with_pipelines
+from tf1compat.cli._capture import add_pipeline_argument, chosen, with_pipelines
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.cli.migrate import record_calls
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--format", choices=("text", "mermaid", "svg"), default="text", help="what to write to stdout (default text)")
-    add("--pipeline", metavar="N", help="only this pipeline, by name or number from 1")
+    add_pipeline_argument(parser)
     add_script_arguments(parser)
 
 

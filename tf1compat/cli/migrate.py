@@ -11,7 +11,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import BadInput, Unsupported, counted, say
-from tf1compat.cli._capture import chosen, with_pipelines
+from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen, with_pipelines
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Settings, Verdict
 from tf1compat.legacy import when_imported
@@ -27,14 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", required=True, metavar="FILE", help="the module to write, such as input_data.py")
     add("--force", action="store_true", help="replace FILE if it exists")
-    add("--pipeline", metavar="N", help="only this pipeline, by name or number from 1")
-    add(
-        "--limit",
-        type=int,
-        default=Settings.limit,
-        metavar="N",
-        help="the most examples to verify (default %(default)d)",
-    )
+    add_pipeline_argument(parser)
+    add_limit_argument(parser)
     add("--no-verify", action="store_true", help="write the module without running it")
     add_script_arguments(parser)
 

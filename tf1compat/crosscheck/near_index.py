@@ -48,7 +48,7 @@ class NearIndex:
                 "Point TMPDIR at a larger disk.",
             ) from None
         table = np.reshape(sums, (-1, _SUMS))
-        order = np.lexsort((table[:, 0], groups))
+        order = np.lexsort((table[:, 0], np.asarray(groups)))
         self._numbers, self._offsets, self._groups = (np.asarray(part)[order] for part in (numbers, offsets, groups))
         self._sums = np.ascontiguousarray(table[order].T)
 

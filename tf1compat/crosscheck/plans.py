@@ -65,9 +65,7 @@ def _steady(description: Description) -> Description:
 
 def _with_engine(description: Description, settings: Settings) -> Findings:
     seeded = variant(_steady(description), seed=1)
-    draws = traits.any_op(seeded.root, lambda op: ops.kind(op) in ops.RANDOM)
-    unseeded = traits.any_op(seeded.root, lambda op: ops.kind(op) in ops.RANDOM and not ops.seeds_of(op))
-    pins = draws and (unseeded or not seeded.root.ordered)
+    pins = any(not (ops.seeds_of(op) and seeded.root.ordered) for op in traits.draws(seeded.root))
     subject = variant(seeded, pin_draws=True) if pins else seeded
     judge = Judge(subject, settings)
     remarks: list[str] = []
@@ -209,7 +207,7 @@ def _decide(judge: Judge, new: Side, ordered: bool, sample: bool) -> None:
         if judge.layout.random and judge.found.examples:
             judge.by_distribution(new)
 
-    if judge.layout.random and not ordered and not traits.any_op(judge.root, lambda op: ops.kind(op) in ops.RANDOM):
+    if judge.layout.random and not ordered and not traits.draws(judge.root):
         # Branches that are built differently often still compute the same, which is worth showing exactly.
         layout, judge.layout = judge.layout, dataclasses.replace(judge.layout, random=frozenset())
         with contextlib.suppress(Difference):

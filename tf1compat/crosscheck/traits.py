@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -102,9 +101,8 @@ def _random_outputs(fragment: Any, flags: list[bool]) -> list[bool]:
     return [any(t.op in after or t.name in drawn for t in ops.tensors_of([value])) for value in fragment.outputs]
 
 
-def any_op(root: Stage, test: Callable[[tf.Operation], bool]) -> bool:
-    maps = (stage for stage in root.walk() if isinstance(stage, Map))
-    return any(test(op) for stage in maps for branch in stage.branches for op in branch.ops)
+def draws(root: Stage) -> list[tf.Operation]:
+    return [op for op in root.decoder_ops() if ops.kind(op) in ops.RANDOM]
 
 
 def selects_at_random(root: Stage) -> bool:
@@ -120,7 +118,7 @@ def pairs_by_chance(root: Stage) -> bool:
 def may_vary_unseen(root: Stage) -> bool:
     """Whether values can change from run to run with no random op: in a py_func, or with their batch-mates."""
     after_batch = any(isinstance(stage, Map) and last_batching(stage) for stage in root.walk())
-    return after_batch or any_op(root, lambda op: ops.kind(op) in ops.PYTHON)
+    return after_batch or root.calls_python
 
 
 def shuffles(root: Stage) -> bool:

@@ -65,6 +65,16 @@ def count_elements(stage: Stage, state: State, most: int) -> int:
         return int(session.run(count, builder.replayer.feeds))
 
 
+def seed_fixes_order(queue: Queue, state: State) -> bool:
+    """Whether a shuffling queue holds the same elements at each draw, however its threads are timed."""
+    if not queue.seeds or queue.threads > 1 or len(queue.sources) > 1 or not queue.source.ordered:
+        return False
+    least = queue.min_after_dequeue
+    if queue.capacity == least + 1:
+        return True
+    return not queue.endless and count_elements(queue.source, state, least + 1) <= least
+
+
 def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
     options = tf.data.Options()
     options.autotune.enabled = False
@@ -173,7 +183,7 @@ class Builder:
             merged = Stream(tf.data.Dataset.choose_from_datasets(rows, turns, stop_on_empty_dataset=False))
         elif not stage.shuffle:
             return self.stream(stage.source, chunk)
-        elif self._seed_fixes_order(stage) and stage.seeds:
+        elif stage.seeds and not self._is_remote and seed_fixes_order(stage, self.state):
             return seeded_shuffle.shuffled(self.stream(stage.source, chunk), stage.seeds, stage.min_after_dequeue + 1)
         elif _can_shuffle_first(stage):
             return self._build(stage.source.on(stage.on(stage.source.source)), chunk)
@@ -184,16 +194,6 @@ class Builder:
         pool = min(stage.capacity or FOR_EVER, stage.min_after_dequeue + _MOST_POOL_OVER_MINIMUM)
         seed = hash(stage.seeds) % 2**31 if stage.seeds else None
         return Stream(merged.rows().shuffle(pool, seed))
-
-    def _seed_fixes_order(self, queue: Queue) -> bool:
-        if not queue.seeds or queue.threads > 1 or not queue.source.ordered or self._is_remote:
-            return False
-        if queue.capacity == queue.min_after_dequeue + 1:
-            return True
-        return (
-            not queue.endless
-            and count_elements(queue.source, self.state, queue.min_after_dequeue + 1) <= queue.min_after_dequeue
-        )
 
     @_build.register
     def _batch(self, stage: Batch, chunk: int | None) -> Stream:

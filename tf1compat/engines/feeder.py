@@ -12,9 +12,8 @@ import tensorflow as tf
 
 from tf1compat.engines import datasets
 from tf1compat.engines.datasets import Builder, Options
-from tf1compat.pipeline import ops
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Batch, Map, Stage
+from tf1compat.pipeline.stages import Batch, Stage
 from tf1compat.pipeline.state import initialise_tables, private_session
 
 Element = tuple[Any, ...]
@@ -29,8 +28,7 @@ class Feeder:
         self._ready: collections.deque[Element] = collections.deque()
         self._failure: tf.errors.OpError | None = None
         self.taken = 0
-        maps = description.stages(Map)
-        calls_python = any(ops.kind(op) in ops.PYTHON for stage in maps for op in stage.fragment.ops)
+        calls_python = description.root.calls_python
         self._can_retrace = description.root.ordered and not calls_python and not service
         # A py_func may have side effects, so it is not run many batches ahead of the script.
         self._source: _Source | None = _Source(description, Options(vectorise=not calls_python, service=service))

@@ -12,6 +12,7 @@ from tf1compat.pipeline.formats import Format
 _TEXT_BLOCK_BYTES = 1 << 17
 _TFRECORD_BUFFER_BYTES = 1 << 18
 _TFRECORD_FRAME_BYTES = 16
+_RECORD = tf.TensorSpec([], tf.string)
 
 
 def tfrecords(names: tf.Tensor, layout: Format) -> tf.data.Dataset:
@@ -19,7 +20,7 @@ def tfrecords(names: tf.Tensor, layout: Format) -> tf.data.Dataset:
     variant = tf.raw_ops.TFRecordDataset(
         filenames=names, compression_type=layout.compression, buffer_size=_TFRECORD_BUFFER_BYTES
     )
-    return tf.data.experimental.from_variant(variant, (tf.TensorSpec([], tf.string),))
+    return _dataset(variant, (_RECORD,))
 
 
 def records(name: tf.Tensor, size: tf.Tensor | None, layout: Format, chunk: int) -> tf.data.Dataset:
@@ -50,6 +51,11 @@ def keyed(chunks: tf.data.Dataset, name: tf.Tensor, layout: Format) -> tf.data.D
     return chunks.scan(tf.constant(first, tf.int64), advance)
 
 
+def _dataset(variant: tf.Tensor, structure: object) -> tf.data.Dataset:
+    # The raw reader ops declare a type that the next op's check warns about. A reshape drops the declaration.
+    return tf.data.experimental.from_variant(tf.reshape(variant, []), structure)
+
+
 def _cut(data: tf.Tensor, starts: tf.Tensor, length: int) -> tf.Tensor:
     # Broadcasting a scalar would copy the whole block once for each record; a vector of one is read in place.
     pieces = tf.strings.substr(tf.reshape(data, [1]), starts, tf.fill(tf.shape(starts), tf.cast(length, starts.dtype)))
@@ -70,7 +76,7 @@ def _blocks(name: tf.Tensor, size: tf.Tensor, start: int, count: tf.Tensor, bloc
             buffer_size=span[2],
             compression_type="",
         )
-        return tf.data.experimental.from_variant(variant, tf.TensorSpec([], tf.string))
+        return _dataset(variant, _RECORD)
 
     return tf.data.Dataset.from_tensor_slices(spans).filter(lambda span: span[1] > 0).flat_map(read)
 

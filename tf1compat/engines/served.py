@@ -16,7 +16,7 @@ from tf1compat.engines.feeder import Feeder
 from tf1compat.pipeline import ops, tails
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.stages import Batch, Map
+from tf1compat.pipeline.stages import Batch
 
 #: Each is called with (session, description, error) when tf.data fails.
 failure_listeners: list[Callable[[Any, Description, BaseException], None]] = []
@@ -123,8 +123,7 @@ class Served:
             if not self.active:
                 return
             taken, description = self.feeder.taken, self.description
-            calls_python = any(ops.kind(op) in ops.PYTHON for m in description.stages(Map) for op in m.fragment.ops)
-            if taken and not self.has_no_position and (calls_python or not description.root.ordered):
+            if taken and not self.has_no_position and (description.root.calls_python or not description.root.ordered):
                 error = Unsupported(
                     f"{description.name} cannot go back to its queues in mid-epoch, and {reason}",
                     "Run this script without --fast.",

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf1compat.engines.streams import UNEVEN, Stream
 from tf1compat.pipeline import ops
-from tf1compat.pipeline.stages import Batch, Bucket, Map, Stage
+from tf1compat.pipeline.stages import Batch, Bucket, Stage
 
 #: Bounds the chunks that are on their way from the workers.
 _OUTSTANDING_REQUESTS = 8
@@ -21,10 +21,9 @@ def remote_part(root: Stage) -> Stage:
                 stage.op, "a service can divide only a pipeline with a single source", "Run it without the service."
             )
     part = next((stage.source for stage in stages if isinstance(stage, Batch | Bucket)), root)
-    for stage in part.walk():
-        for op in (op for branch in stage.branches for op in branch.ops) if isinstance(stage, Map) else ():
-            if ops.kind(op) in ops.PYTHON:
-                raise ops.declined(op, "a py_func cannot run on a service's workers", "Run it without the service.")
+    for op in part.decoder_ops():
+        if ops.kind(op) in ops.PYTHON:
+            raise ops.declined(op, "a py_func cannot run on a service's workers", "Run it without the service.")
     return part
 
 

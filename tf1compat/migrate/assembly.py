@@ -185,7 +185,7 @@ class Assembly:
         if not stage.shuffle:
             return flow
         seed, least = self.factory.seed(stage.seeds), stage.min_after_dequeue
-        if self._seed_fixes_order(stage):
+        if datasets.seed_fixes_order(stage, self.description.state):
             sparse = any(isinstance(value, tf.SparseTensor) for value in stage.element)
             early = isinstance(stage.source, Map) and not functions.needs_order(stage.source)
             if least <= _LARGEST_IMITATED and stage.seeds[0] == self.context.graph_seed and (early or not sparse):  # type: ignore[index]
@@ -197,11 +197,6 @@ class Assembly:
             f"The queue drew from {least + 1:,} to {pool:,} examples, and was mostly full." if pool > least + 1 else ""
         )
         return self.factory.apply(stage, flow, call("shuffle", str(pool), seed=seed), remark)
-
-    def _seed_fixes_order(self, queue: Queue) -> bool:
-        return len(queue.sources) == 1 and datasets.Builder(
-            queue, self.description.state, datasets.Options()
-        )._seed_fixes_order(queue)
 
     @stream.register
     def _batch(self, stage: Batch, variable: str) -> Flow:

@@ -58,6 +58,15 @@ class Stage:
             yield from source.walk()
         yield self
 
+    def decoder_ops(self) -> Iterator[tf.Operation]:
+        """The ops of every decoder up to this stage."""
+        maps = (stage for stage in self.walk() if isinstance(stage, Map))
+        return (op for stage in maps for branch in stage.branches for op in branch.ops)
+
+    @property
+    def calls_python(self) -> bool:
+        return any(ops.kind(op) in ops.PYTHON for op in self.decoder_ops())
+
     def on(self, *sources: Stage) -> Stage:
         return dataclasses.replace(self, sources=sources)
 
