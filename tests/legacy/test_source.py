@@ -132,6 +132,20 @@ def test_a_python_3_script_is_unmoved_by_a_python_2_module(cli, script):
     assert cli("run", script("import old, either\nprint(1 / 2, either.half)")).stdout == "0\n0.5 0.5\n"
 
 
+def test_bytes_in_a_py_func_suggest_the_flag(cli, script):
+    name = script("""
+        import tensorflow as tf
+        renamed = tf.py_func(lambda name: name.replace("wav", "npy"), ["a.wav"], tf.string)
+        print(tf.Session().run(renamed) == b"a.npy")
+    """)
+    stderr = cli("run", name).stderr
+    assert "train.py:2: this file parses as both" in stderr
+    assert "pass --python2" in stderr
+    assert "Original stack trace" in stderr
+    assert "/tf1compat/" not in stderr
+    assert cli("run", "--python2", name).stdout == "True\n"
+
+
 def test_a_float_index_suggests_the_flag(cli, script):
     name = script("print([1, 2][3 / 2])")
     assert "pass --python2" in cli("run", name).stderr

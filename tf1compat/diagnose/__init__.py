@@ -54,6 +54,8 @@ def run(script: launcher.Script, on_tensorflow: Callable[[], None]) -> int:
         _attached().on_hang = _end_if_hopeless
         on_tensorflow()
 
+    # First, so that its hook on sessions is the innermost, and sees what `--fast` feeds.
+    script.install()
     when_imported("tensorflow", attach)
     status = launcher.run(script, on_error=_explain_uncaught)
     if not status and _is_attached():

@@ -8,10 +8,11 @@ import weakref
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tf1compat._messages import Error, say
-from tf1compat.engines import files, report, strays
+from tf1compat.engines import files, report
 from tf1compat.engines.feeder import Feeder
 from tf1compat.engines.served import Served, stays_on_queues, tap_tensors
 from tf1compat.pipeline import hooks, ops, survey
@@ -23,6 +24,7 @@ from tf1compat.pipeline.wiring import Wiring
 _MOST_PLANS = 1024
 _START_SECONDS = 30
 _READER_STATE = ("ReaderNum", "ReaderSerializeState", "ReaderRestoreState", "ReaderReset")
+_Feeds = dict[Any, np.ndarray]
 open_feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
 
 
@@ -31,8 +33,8 @@ class Plan:
     """What to feed into one kind of `sess.run`."""
 
     #: Each with what to feed beside its values.
-    taps: list[tuple[Served, Op, strays.Feeds]] = dataclasses.field(default_factory=list)
-    feeds: strays.Feeds = dataclasses.field(default_factory=dict)
+    taps: list[tuple[Served, Op, _Feeds]] = dataclasses.field(default_factory=list)
+    feeds: _Feeds = dataclasses.field(default_factory=dict)
     sizes: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
     closes: list[Served] = dataclasses.field(default_factory=list)
     #: Pulls whose runners have not been started yet.
@@ -98,8 +100,6 @@ class Swaps:
             return f"{ops.location(op) or op.name}: {what}"
 
         taps, root = description.taps, description.root
-        if not getattr(self.session, "takes_fed_batches", False):
-            return "its session was opened before fast=True was installed"
         if self.session.sess_str:
             return "the session is part of a cluster, where another process may hold the queues and the files"
         if any(hooks.runner_key(runner) in self.by_runner for runner in description.runners):
@@ -157,10 +157,9 @@ class Swaps:
             return [tensor.op for tensor in wanted if tensor.name not in owners]
 
         needed = ops.reachable([*producers(fetched), *targets], lambda op: producers(op.inputs) + op.control_inputs)
-        plan = Plan([(served, tap, strays.taking_nothing(tap)) for served, tap in taps])
-        plan.feeds = strays.unfolded_choices(needed, owners, fed)
+        plan = Plan([(served, tap, _taking_nothing(tap)) for served, tap in taps])
         for _, tap in {owners[name] for name in fed & owners.keys()} - taps.keys():
-            plan.feeds |= strays.taking_nothing(tap)
+            plan.feeds |= _taking_nothing(tap)
         for op in ops.in_order(op for op in needed if op.inputs and _is_handle(op.inputs[0])):
             if any(self._changes_plan(served, op, plan) for served in active):
                 self.plans.clear()
@@ -224,6 +223,13 @@ class Swaps:
                 if any(survey.takes_data(op) and ops.queue_of(op) in served.description.queues for op in needed):
                     served.hand_back("it is run through a Keras function or partial_run, which can't be fed")
             self.plans.clear()
+
+
+def _taking_nothing(tap: Op) -> _Feeds:
+    """Should the optimiser leave a control edge on a fed dequeue, one of no elements at least returns at once."""
+    if ops.kind(tap) in ("QueueDequeueMany", "QueueDequeueUpTo") and len(tap.inputs[1].consumers()) == 1:
+        return {tap.inputs[1].ref(): np.zeros((), np.int32)}
+    return {}
 
 
 def _restores(assign: Op) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf1compat.engines import allocator, strays
+from tf1compat.engines import allocator
 from tf1compat.engines.served import failure_listeners
 from tf1compat.engines.service_address import check_reachable
 from tf1compat.engines.session_swaps import Swaps, open_feeders
@@ -93,13 +93,6 @@ def _hook_sessions() -> None:
         if served and served.active:
             return served.watch(coord, daemon, start)
         return original(runner, sess, coord, daemon, start)
-
-    @wrap(BaseSession, "__init__")
-    def open_session(original: Any, session: Any, target: Any = "", graph: Any = None, config: Any = None) -> None:
-        if config is None or isinstance(config, tf.compat.v1.ConfigProto):
-            config = strays.feedable(config)
-        original(session, target, graph, config)
-        session.takes_fed_batches = True
 
     @wrap(BaseSession, "close")
     def close(original: Any, session: Any) -> None:

@@ -29,6 +29,9 @@ class Script:
     verbose: bool = False
     python: int | None = None
 
+    def install(self) -> None:
+        install(eager=self.eager, verbose=self.verbose, python=self.python)
+
     def check(self) -> None:
         """Raise BadInput if there is nothing to run. Imports nothing, and runs none of the user's code."""
         if self.is_module:
@@ -78,7 +81,7 @@ def run(script: Script, on_error: Callable[[BaseException], None] | None = None)
 def execute(script: Script) -> None:
     """Install the legacy layer and run `script` as `__main__`, in this thread. Its exceptions propagate."""
     script.check()
-    install(eager=script.eager, verbose=script.verbose, python=script.python)
+    script.install()
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __cached__=None)
     if sys.version_info < (3, 14):

@@ -7,6 +7,7 @@ import re
 import sys
 import traceback
 from types import TracebackType
+from typing import Any
 
 from tf1compat._locations import Location
 from tf1compat._messages import say
@@ -14,7 +15,10 @@ from tf1compat.legacy.settings import settings
 from tf1compat.legacy.source import dialects
 
 _FLOAT_FOR_INTEGER = re.compile(r"float.*\bint|\bint.*float|slice indices must be", re.DOTALL)
+_BYTES_FOR_TEXT = re.compile(r"TypeError: .*(\bbytes.*\bstr\b|\bstr\b.*\bbytes)")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+#: TensorFlow quotes stacks in the text of an error: where the op was made, and where a py_func failed.
+_QUOTED_FRAME = re.compile(r'^( +)File "(?P<file>[^"\n]+)", line (?P<line>\d+), in .*\n(?:\1 .*\n)*', re.MULTILINE)
 
 
 def report(error: BaseException) -> None:
@@ -33,16 +37,23 @@ def report(error: BaseException) -> None:
 
 
 def suggest_python2(error: BaseException) -> None:
-    """A float where an integer is needed is how Python 2's division usually shows itself."""
-    if settings.python or not isinstance(error, TypeError) or not _FLOAT_FOR_INTEGER.search(str(error)):
+    """Python 2 code usually shows itself by a float where an integer is needed, or by bytes where text is."""
+    if settings.python or isinstance(error, SystemExit):
         return
-    for frame in traceback.extract_tb(error.__traceback__):
-        reading = dialects.reading_of(frame.filename)
+    text = "".join(traceback.format_exception_only(error))
+    divides = isinstance(error, TypeError) and _FLOAT_FOR_INTEGER.search(text)
+    if not divides and not _BYTES_FOR_TEXT.search(text):
+        return
+    difference = "/ on integers gives an integer" if divides else "bytes and text mix"
+    places = [Location(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]
+    places += [Location(match["file"], int(match["line"])) for match in _QUOTED_FRAME.finditer(text)]
+    for place in reversed(places):
+        reading = dialects.reading_of(place.file)
         is_undecided = reading is not dialects.UNREAD and reading.dialect is dialects.Dialect.EITHER
-        if is_undecided and "division" not in reading.futures:
+        if is_undecided and not (divides and "division" in reading.futures):
             say(
-                f"{Location(frame.filename, frame.lineno or 0)}: this file parses as both Python 2 and 3, and ran as 3",
-                "If it was written for Python 2, where / on integers gives an integer, pass --python2.",
+                f"{place}: this file parses as both Python 2 and 3, and ran as 3",
+                f"If it was written for Python 2, where {difference}, pass --python2.",
             )
             return
 
@@ -57,6 +68,17 @@ def hide_our_frames(error: BaseException) -> None:
             seen.add(id(link))
             link.__traceback__ = _without_our_frames(link.__traceback__)
             pending += [link.__cause__, link.__context__]
+
+
+def hide_quoted_frames(error_class: Any) -> None:
+    """Keep our frames out of the stacks that errors of this class quote."""
+    text_of = error_class.__str__
+
+    def unless_ours(frame: re.Match[str]) -> str:
+        is_ours = frame["file"].startswith((_PACKAGE, "<frozen ")) or os.path.basename(frame["file"]) == "tf1compat"
+        return "" if is_ours else frame[0]
+
+    error_class.__str__ = lambda error: _QUOTED_FRAME.sub(unless_ours, text_of(error))
 
 
 def _without_our_frames(entry: TracebackType | None) -> TracebackType | None:

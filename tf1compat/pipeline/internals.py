@@ -9,7 +9,6 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.client.session import BaseSession
-from tensorflow.python.eager import context
 from tensorflow.python.framework import graph_io
 from tensorflow.python.lib.io import file_io
 from tensorflow.python.ops import control_flow_util, data_flow_ops, script_ops
@@ -20,10 +19,6 @@ from tensorflow.python.util import deprecation
 __all__ = ["BaseSession", "data_flow_ops", "file_io", "graph_io", "queue_input", "summary_writer"]
 
 without_deprecation_warnings = deprecation.silence
-
-
-def default_session_config() -> Any:
-    return context.context().config
 
 
 def creation_order(op: tf.Operation) -> int:

@@ -8,6 +8,7 @@ import warnings
 from typing import Any
 
 from tf1compat._locations import is_user_file
+from tf1compat.legacy import tracebacks
 from tf1compat.legacy.settings import settings
 
 
@@ -19,11 +20,13 @@ def prepare() -> None:
 
 
 def set_up(tf: Any) -> None:
-    from tf1compat.legacy.tf import autograph, old_members
+    from tf1compat.legacy.tf import autograph, feeds, old_members
 
     if not settings.verbose:
         _silence_deprecations(tf.get_logger())
+        tracebacks.hide_quoted_frames(tf.errors.OpError)
     autograph.hook_parsing()
+    feeds.restore()
     if not settings.eager:
         logger = tf.get_logger()
         was_disabled, logger.disabled = logger.disabled, True
