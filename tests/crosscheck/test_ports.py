@@ -148,6 +148,19 @@ def test_right_ports_of_a_shuffled_augmented_pipeline_draw_no_false_alarm_in_50_
             assert tf1compat.compare(old, rows.shuffle(41 + seed, seed).batch(8, drop_remainder=True))
 
 
+def test_draws_outside_a_loop_are_pinned_and_those_inside_are_not(names):
+    def looped(start, step):
+        return tf.while_loop(lambda n, _: n < 3, lambda n, total: (n + 1, total + step()), [0, start])[1]
+
+    with old_graph():
+        image, label = augment(*decode(records(names, 2)))
+        element = looped(image, lambda: 1.0), looped(image[0, 0, 0], lambda: tf.random.uniform([])), label
+        old = tf1compat.lift(v1.train.shuffle_batch(element, 8, 60, 40))
+    verdict = tf1compat.compare(old)
+    assert verdict
+    assert verdict.evidence["by_distribution"] == ["component 1"]
+
+
 def test_a_port_that_keeps_the_order_of_shuffled_files_is_caught(names):
     with old_graph():
         old = tf1compat.lift(v1.train.batch(decode(records(names, None, shuffle=True)), 8))

@@ -127,6 +127,11 @@ PER_RECORD = {
         "tf.while_loop(lambda i, total: i < label, lambda i, total: (i + 1, total + real), [np.int64(0), real])[1]",
         "tf.while_loop(",
     ),
+    "loops from constants": (
+        "tf.while_loop(lambda i, v: i < 3, lambda i, v: (i + 1, v * 2 + real[0, 0]), [0, tf.ones([3])])[1], "
+        "tf.map_fn(lambda n: n * real[0, 0, 0], tf.constant([1.0, 2.0]))",
+        "tf.constant([1.0, 2.0])",
+    ),
     "map_fn": ("tf.map_fn(lambda row: tf.reduce_sum(row) + tf.to_float(label), real)", "tf.map_fn("),
     "assertion": (
         "control_flow_ops.with_dependencies([tf.assert_less(label, np.int64(99), message='too big')], label)",

@@ -76,6 +76,13 @@ class Layout:
     def exact(self) -> list[int]:
         return [index for index in range(len(self.names)) if index not in self.random]
 
+    def listing(self, indexes: Iterable[int]) -> str:
+        """Such as `components 0, 1, 4`."""
+        names = [self.names[index] for index in sorted(indexes)]
+        if len(names) < 3:
+            return ", ".join(names)
+        return "components " + ", ".join(name.removeprefix("component ") for name in names)
+
     def size(self, batch: Batch) -> int:
         return next((shape[0] for shape in map(shape_of, batch) if shape), 1) if self.batched else 1
 

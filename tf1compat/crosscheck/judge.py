@@ -172,14 +172,14 @@ class Judge:
             theirs.extend(again)
         old = variant(self.description, epochs=2 * whole_passes // one_pass + self.full, keep_remainder=False)
         mine = sample(Queues(old), self.layout, 2 * whole_passes, stride)
-        names = ", ".join(self.layout.names[index] for index in sorted(self.layout.random))
+        names = self.layout.listing(self.layout.random)
         if min(len(theirs), len(mine)) < _FEWEST_DRAWN:
             raise Unsupported(
                 f"{names}: random, and {counted(len(theirs), 'example')} are too few to compare by distribution",
                 "Compare on more data.",
             )
         distributions.compare(mine, theirs, self.settings.tolerance)
-        exact = ", ".join(self.layout.names[index] for index in self.layout.exact)
+        exact = self.layout.listing(self.layout.exact)
         self.found.details.append(f"Random, and alike in distribution over {len(theirs):,} examples: {names}.")
         self.found.details += [f"Compared value by value: {exact}."] if exact else []
         self.found.evidence["by_distribution"] = [self.layout.names[index] for index in sorted(self.layout.random)]

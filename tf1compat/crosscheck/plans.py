@@ -222,5 +222,5 @@ def _decide(judge: Judge, new: Side, ordered: bool, sample: bool) -> None:
             raise
         judge.layout = dataclasses.replace(judge.layout, random=judge.layout.random | unstable)
         compare()
-        names = ", ".join(judge.layout.names[index] for index in sorted(unstable))
+        names = judge.layout.listing(unstable)
         judge.found.details.append(f"No random op makes {names}, yet two runs of the queues disagree on it.")

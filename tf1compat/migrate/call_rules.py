@@ -137,7 +137,9 @@ def _value(decoder: Decoder, call: Call, value: Any, parameter: str) -> str:
     if isinstance(value, tf.SparseTensor):
         return decoder.value(value)
     if isinstance(value, tf.Tensor):
-        return decoder.argument(value)
+        # These parameters take nests, and would take a list of numbers for many tensors.
+        is_nested = parameter in ("loop_vars", "elems") and value.shape.rank != 0
+        return decoder.tensor(value) if is_nested else decoder.argument(value)
     if isinstance(value, _FEATURES):
         fields = {name: item for name, item in value._asdict().items() if item is not None and item is not False}
         optional = {name: again(fields.pop(name)) for name in ("allow_missing", "default_value") if name in fields}

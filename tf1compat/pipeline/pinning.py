@@ -49,18 +49,26 @@ _STATELESS: dict[str, _Stateless] = {
 def pin(branches: Sequence[Fragment], copy: tf.Graph) -> None:
     """Rewire a Map's ops in `copy`, the default graph. Draws that can't be pinned stay random."""
     for fragment in branches:
-        if not fragment.random_ops or any(op.type == "Enter" for op in fragment.ops):
+        # Inside a loop, one seed would give every round the same draw.
+        looping = _inside_loops(fragment)
+        draws = [op for op in fragment.random_ops if ops.kind(op) in _STATELESS and op not in looping]
+        if not draws:
             continue
         fingerprint = _fingerprint([copy.get_tensor_by_name(tensor.name) for tensor in fragment.input_tensors])
         # Ops with one seed draw alike, as an image's crop and its mask's must.
         streams: dict[object, int] = {}
-        for original in (op for op in fragment.random_ops if ops.kind(op) in _STATELESS):
+        for original in draws:
             stream = streams.setdefault(ops.seeds_of(original) or original, len(streams))
             op = copy.get_operation_by_name(original.name)
             seed = tf.stack([fingerprint, tf.constant(stream, tf.int64)])
             for old, new in zip(op.outputs, _STATELESS[ops.kind(op)](op, seed), strict=True):
                 new.set_shape(old.shape)
                 internals.reroute(old, new)
+
+
+def _inside_loops(fragment: Fragment) -> set[Op]:
+    entries = [op for op in fragment.ops if op.type == "Enter"]
+    return ops.descendants(entries, fragment.ops) & ops.ancestors(op for op in fragment.ops if op.type == "Exit")
 
 
 def _fingerprint(tensors: Sequence[tf.Tensor]) -> tf.Tensor:
