@@ -28,6 +28,10 @@ HANGS = {
         ["not closed", "empty", "hangs"],
     ),
     "empty producer": ("i = tf.train.range_input_producer(0).dequeue(); start()[0].run(i)", ["input is empty"]),
+    "all filtered": (
+        "n = tf.train.range_input_producer(9).dequeue(); b = tf.train.maybe_batch([n], n > 20, 2); start()[0].run(b)",
+        ["keep_input", "hangs"],
+    ),
     "drained": (
         "q = tf.FIFOQueue(2, tf.int32, [[]]); s = tf.Session(); s.run(q.enqueue(1)); s.run(q.dequeue_many(2))",
         ["nothing feeds", "close()"],
@@ -71,6 +75,22 @@ def test_a_hang_ends_the_process(cli, tmp_path, options):
     done = cli("run", *options, prepare(tmp_path, "print('so far'); tf.Session().run(inputs())"), timeout=60)
     assert (done.returncode, done.stdout) == (1, "so far\n")
     assert_says(messages(done.stderr), "train.py:16", "start_queue_runners was never called", "stopped")
+
+
+def test_fast_leaves_a_filter_that_keeps_nothing_to_be_explained(cli, tmp_path):
+    body = """
+        n = tf.train.range_input_producer(9).dequeue()
+        rare = tf.train.maybe_batch([n], n > 7, 2)
+        record = tf.TFRecordReader().read(tf.train.string_input_producer(["train.tfrecords"]))[1]
+        never = tf.train.maybe_batch([record], tf.equal(record, ""), 2)
+        sess = start()[0]
+        print(sess.run(rare))
+        sess.run(never)
+    """
+    done = cli("run", "--fast", prepare(tmp_path, body), timeout=60)
+    assert (done.returncode, done.stdout) == (1, "[8 8]\n")
+    assert done.stderr.count("stays on its queues") == 1
+    assert_says(messages(done.stderr), "train.py:20: keep_input lets no example", "stopped")
 
 
 def test_slowness_is_no_fault(cli, tmp_path):

@@ -67,6 +67,18 @@ def test_multiprocessing_children_have_the_layer(method, script, tmp_path):
     assert output_of(tmp_path, "-m", "tf1compat", "run", script(source)) == [r"[(1, b'\x03', '3')]"]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems did not fork by default")
+def test_a_pool_needs_no_main_guard(script, tmp_path):
+    source = """
+        import multiprocessing
+        def work(n):
+            return n + offset
+        offset = 2
+        print(multiprocessing.Pool(1).map_async(work, [3]).get(60))
+    """
+    assert output_of(tmp_path, "-m", "tf1compat", "run", script(source)) == ["[5]"]
+
+
 def test_scripts_started_as_commands_have_the_layer(script, tmp_path):
     script("import sys\nprint 'child', sys.argv[1:]", "child.py")
     source = """

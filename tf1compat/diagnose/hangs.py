@@ -11,7 +11,7 @@ from tf1compat.diagnose import datafiles, rules
 from tf1compat.diagnose.finding import Finding, fault, first_fault
 from tf1compat.diagnose.observations import Step, is_plain, log_of, sessions_of, threads_left
 from tf1compat.diagnose.observer import observer
-from tf1compat.diagnose.rules import paths
+from tf1compat.diagnose.rules import paths, unseen
 from tf1compat.diagnose.scene import TAKES, Scene, behind, where
 from tf1compat.pipeline import hooks, ops
 from tf1compat.pipeline.internals import notes_on
@@ -117,7 +117,17 @@ class Hangs:
                 found.adding("The producer goes over it again and again, so the script hangs."), is_certain=True
             )
         takes = behind([root], TAKES)
-        return next(filter(None, (self._starved(take, visited) or self._no_records(take) for take in takes)), None)
+        upstream = (self._starved(take, visited) or self._no_records(take) for take in takes)
+        return next(filter(None, upstream), None) or self._all_filtered(root, takes)
+
+    def _all_filtered(self, root: Op, takes: list[Op]) -> Stall | None:
+        known, enqueues = notes_on(root.graph, "filters"), behind([root], ops.ENQUEUES)
+        if root not in known:
+            is_endless = len(enqueues) == 1 and not any(map(self._scene.counters, takes))
+            checks = [lambda enqueue: unseen.keeps_nothing(self._scene, enqueue)]
+            known[root] = first_fault(checks, enqueues[0]) if is_endless else None
+        cycle = "Without num_epochs the data is read for ever, so the script hangs."
+        return known[root] and Stall(known[root].adding(cycle), is_certain=True, is_on_disk=True)
 
     def _no_records(self, take: Op) -> Stall | None:
         source = self._scene.input(take) if ops.kind(take) in ops.READS else None

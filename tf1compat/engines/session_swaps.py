@@ -13,12 +13,15 @@ import tensorflow as tf
 
 from tf1compat._messages import Error, say
 from tf1compat.engines import files, report
+from tf1compat.engines.datasets import count_elements
 from tf1compat.engines.feeder import Feeder
 from tf1compat.engines.served import Served, stays_on_queues, tap_tensors
 from tf1compat.pipeline import hooks, ops, survey
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.ops import Op
+from tf1compat.pipeline.stages import Filter
 from tf1compat.pipeline.state import is_constant, plain_message
+from tf1compat.pipeline.variants import variant
 from tf1compat.pipeline.wiring import Wiring
 
 _MOST_PLANS = 1024
@@ -81,6 +84,8 @@ class Swaps:
             if obstacle := self._obstacle(description):
                 raise Error(obstacle)
             files.check_all(description.root)
+            if _is_filtered_empty(description):
+                raise Error("its keep_input let no example through in a whole pass")
             feeder = Feeder(description, service)
         except Error as error:
             reason = error.args[0]
@@ -223,6 +228,16 @@ class Swaps:
                 if any(survey.takes_data(op) and ops.queue_of(op) in served.description.queues for op in needed):
                     served.hand_back("it is run through a Keras function or partial_run, which can't be fed")
             self.plans.clear()
+
+
+def _is_filtered_empty(description: Description) -> bool:
+    """tf.data would look for ever, where no diagnosis can see it."""
+    root = description.root
+    draws = any(ops.kind(op) in ops.RANDOM for op in root.decoder_ops())
+    if not root.endless or not description.stages(Filter) or root.calls_python or draws:
+        return False
+    once = variant(description, epochs=1, in_order=True, keep_remainder=True)
+    return any(not count_elements(stage, once.state, 1) for stage in once.stages(Filter))
 
 
 def _taking_nothing(tap: Op) -> _Feeds:

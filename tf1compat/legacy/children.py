@@ -34,6 +34,12 @@ def hook_spawning(spawn: Any) -> None:
     when_imported("multiprocessing.forkserver", lambda forkserver: forkserver.set_forkserver_preload([]))
 
 
+def fork_by_default(multiprocessing: Any) -> None:
+    """Python 3.14 stopped forking on Linux. Old scripts count on it, and have no `__main__` guard."""
+    if sys.platform == "linux":
+        multiprocessing.context._default_context._default_context = multiprocessing.get_context("fork")
+
+
 class _Installation:
     """Installs the layer in whichever process unpickles it."""
 

@@ -39,6 +39,7 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     importer.hook_imports()
     loader.hook_loading()
     notebook.hook_cells()
+    when_imported("multiprocessing", children.fork_by_default)
     when_imported("multiprocessing.spawn", children.hook_spawning)
     when_imported("numpy", numpy_printing.restore)
     when_imported("tensorflow", startup.set_up, first=True)

@@ -8,9 +8,12 @@ from tf1compat._messages import counted
 from tf1compat.diagnose import counts
 from tf1compat.diagnose.finding import Finding, fault, note
 from tf1compat.diagnose.rules.slices import unequal_lists
-from tf1compat.diagnose.scene import where
+from tf1compat.diagnose.scene import TAKES, Scene, behind, where
+from tf1compat.diagnose.tracing import Tracer
 from tf1compat.diagnose.uses import Use
 from tf1compat.pipeline import ops
+from tf1compat.pipeline.enqueues import parse_enqueue
+from tf1compat.pipeline.ops import Op
 from tf1compat.pipeline.stages import Batch
 from tf1compat.pipeline.state import is_constant
 
@@ -30,6 +33,23 @@ def dropped_remainder(use: Use) -> Iterator[Finding]:
                 "Pass allow_smaller_final_batch=True (or use dequeue_up_to) to get them. An evaluation needs them all.",
                 harmless=total > rest,
             )
+
+
+def keeps_nothing(scene: Scene, enqueue: Op) -> Iterator[Finding]:
+    """Only where the record alone decides, so that one pass over the data speaks for every pass."""
+    parsed = parse_enqueue(enqueue)
+    tests = [*(condition.predicate for condition in parsed.conditions), parsed.row_mask]
+    roots = [test.op for test in tests if test is not None]
+    takes = behind(roots, TAKES)
+    if not roots or len(takes) > 1 or behind(roots, ops.RANDOM | ops.PYTHON | ops.FUNCTIONAL | ops.VARIABLES):
+        return
+    if not all(scene.producer(ops.queue_of(take)) for take in takes):
+        return
+    if next(Tracer(scene).enqueued(enqueue, wanted=()), None) is None:
+        yield fault(
+            f"{where(enqueue)}: keep_input lets no example into the queue, in a whole pass over the data",
+            f"It is computed at {where(roots[0])}. Check that condition against the data, with `tf1compat inspect`.",
+        )
 
 
 def lists_of_unequal_length(use: Use) -> Iterator[Finding]:
