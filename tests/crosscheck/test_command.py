@@ -149,6 +149,30 @@ def test_a_port_runs_as_plain_tensorflow_2(compare, script, function, status, wo
     assert words in done.stdout
 
 
+@pytest.mark.parametrize(("used", "returned"), [("batch", "named"), ("[lengths, batch]", "(tf.size(words), named)")])
+def test_bucketing_keeps_a_dict_and_only_the_details_that_are_used(compare, script, used, returned):
+    port = f"""
+        import tensorflow as tf
+        def example(label):
+            words = tf.range(1, label + 2)
+            named = {{"words": words, "label": label}}
+            return {returned}
+        def make_dataset():
+            rows = tf.data.Dataset.range(8, output_type=tf.int32).map(example)
+            length = lambda *parts: tf.size(parts[-1]["words"])
+            return rows.bucket_by_sequence_length(length, [5], [2, 2])
+    """
+    body = f"""
+        label = tf.train.range_input_producer(8, 1, shuffle=False).dequeue()
+        words = tf.range(1, label + 2)
+        named = {{"words": words, "label": label}}
+        lengths, batch = tf.contrib.training.bucket_by_sequence_length(tf.size(words), named, 2, [5], dynamic_pad=True)
+        use({used})
+    """
+    done = compare(body, "--against", script(port, "port.py"))
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_slim_providers_and_bucketing_lift(compare):
     done = compare(
         """

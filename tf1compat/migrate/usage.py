@@ -62,10 +62,12 @@ def recipes(assembly: Assembly, module_file: str, function: str) -> dict[str, li
         start = f"from {stem} import {function}"
     else:
         start = f"{function} = __import__({stem!r}).{function}"
-    keys = list(description.structure) if isinstance(description.structure, dict) else None
-    names = [identifier(name, {"model"}) for name in flow.names]
-    targets = "batch" if keys else ", ".join(names)
-    parts = [f"batch[{key!r}]" for key in keys] if keys else names
+    last = description.structure[-1] if isinstance(description.structure, tuple) else description.structure
+    keys = list(last) if isinstance(last, dict) else []
+    names = [identifier(name, {"model", "batch"} if keys else {"model"}) for name in flow.names]
+    names = names[: len(names) - len(keys)]
+    targets = ", ".join([*names, "batch"] if keys else names)
+    parts = names + [f"batch[{key!r}]" for key in keys]
     inputs, labels = (parts[0], parts[1:]) if len(parts) < 3 else (f"({', '.join(parts[:-1])})", parts[-1:])
     pairs = "" if not keys and len(parts) < 3 else f".map(lambda {targets}: ({inputs}, {(labels or ['None'])[0]}))"
     steps = ", steps_per_epoch=100" if description.root.endless else ""

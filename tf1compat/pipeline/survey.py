@@ -61,14 +61,19 @@ def lift_taps(
 ) -> Description | Declined:
     batched = any(ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in wiring.pulls_behind(taps[0]))
     outputs = tails.outputs_of(taps[0], fetched, batched) if with_tails else tails.pulled_values(taps[0])
-    keys = hooks.keys_of(outputs[0])
-    nest: Any = outputs[0] if len(outputs) == 1 else outputs
-    if keys and len(keys) == len(outputs):
-        nest = dict(zip(keys, outputs, strict=True))
     try:
-        return describe(nest, session, wiring, taps, fetched)
+        return describe(_as_returned(outputs), session, wiring, taps, fetched)
     except Error as error:
         return Declined(taps[0].name, taps, error)
+
+
+def _as_returned(outputs: tuple[ops.Value, ...]) -> Any:
+    """The nest that the script got. Bucketing returns the bucket's number or the lengths ahead of a dict."""
+    for start, first in enumerate(outputs):
+        if (keys := hooks.keys_of(first)) and len(keys) == len(outputs) - start:
+            named = dict(zip(keys, outputs[start:], strict=True))
+            return (*outputs[:start], named) if start else named
+    return outputs[0] if len(outputs) == 1 else outputs
 
 
 def find_taps(graph: tf.Graph, wiring: Wiring) -> list[tuple[Op, ...]]:
