@@ -92,7 +92,7 @@ def npy():
     [
         (b"<html><body>Sign in</body></html>", ["HTML", "download"]),
         (b"width,height\n1,2\n3,4\n", ["text", "TextLineReader"]),
-        (gzip.compress(b"width,height\n1,2\n3,4\n"), ["text, compressed with GZIP"]),
+        (gzip.compress(b"width,height\n1,2\n3,4\n", mtime=0), ["text, compressed with GZIP"]),
         (picture(), ["PNG", "WholeFileReader"]),
         (npy(), [".npy"]),
         (bytes(range(128, 256)), ["may not be a TFRecord", "FixedLengthRecordReader"]),

@@ -125,12 +125,12 @@ def test_fixed_length_records():
     assert fixed(noise(42).tobytes(), 14) == []
     assert fixed(noise(45).tobytes(), 14, 2, 1) == []
     assert fixed(IDX, 16, 16) == []
-    assert fixed(gzip.compress(IDX), 16, 16, encoding="GZIP") == []
+    assert fixed(gzip.compress(IDX, mtime=0), 16, 16, encoding="GZIP") == []
     assert_fault(fixed(noise(2 * 3074).tobytes(), 3073), "6148 bytes", "leaves 2", "CIFAR-100")
     assert_fault(fixed(IDX, 16), "idx", "header_bytes=16")
     assert_fault(fixed(IDX, 16, 8), "header_bytes=16")
-    assert_fault(fixed(gzip.compress(IDX), 16, encoding="GZIP"), "header_bytes=16")
-    assert_fault(fixed(gzip.compress(IDX), 16, 16), "encoding='GZIP'")
+    assert_fault(fixed(gzip.compress(IDX, mtime=0), 16, encoding="GZIP"), "header_bytes=16")
+    assert_fault(fixed(gzip.compress(IDX, mtime=0), 16, 16), "encoding='GZIP'")
     assert_fault(fixed(bytes(3), 2, 4), "shorter than header_bytes=4")
     out = io.BytesIO()
     np.save(out, noise(5, 8))

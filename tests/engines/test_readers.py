@@ -41,7 +41,7 @@ def test_text_lines(tmp_path, monkeypatch, contents, skip, up_to, block):
 )
 def test_fixed_length_records(tmp_path, contents, size, header, footer, hop, zipped):
     assume(not zipped or not hop)
-    contents = [gzip.compress(content) if zipped else content for content in (*contents, bytes(range(20)))]
+    contents = [gzip.compress(content, mtime=0) if zipped else content for content in (*contents, bytes(range(20)))]
     options = {"hop_bytes": hop, "encoding": "GZIP" if zipped else None}
     description = read(tmp_path, contents, lambda: v1.FixedLengthRecordReader(size, header, footer, **options))
     assert from_dataset(description) == from_queues(description)

@@ -134,7 +134,7 @@ def test_a_huge_length_allocates_nothing(pack, length):
     [
         (b"<!DOCTYPE html><html>", "an HTML page"),
         (b"a,b\n1,2\n", "text"),
-        (gzip.compress(b"a,b\n1,2\n"), "text, compressed with GZIP"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0), "text, compressed with GZIP"),
         (encoded(noise(4, 4)), "a PNG picture"),
         (b"PK\x03\x04" + bytes(30), "a zip or .npz archive"),
         (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer, in place of the data"),
