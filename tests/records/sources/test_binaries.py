@@ -45,7 +45,11 @@ def test_bad_mnist_is_named_and_nothing_is_written():
     assert "5,000 of 9" in refused("convert", "mnist", "in", "-o", "out")
     images = Path("in/t10k-images-idx3-ubyte")
     whole = images.read_bytes()
-    for data, cause in (whole[:-1], "truncated"), (gzip.compress(whole, mtime=0)[:-9], "damaged gzip"), (b"<html>", "HTML"):
+    for data, cause in (
+        (whole[:-1], "truncated"),
+        (gzip.compress(whole, mtime=0)[:-9], "damaged gzip"),
+        (b"<html>", "HTML"),
+    ):
         images.write_bytes(data)
         assert cause in refused("convert", "mnist", "in", "-o", "out")
     images.unlink()
