@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf1compat.crosscheck.batches import Sparse, to_batch
 from tf1compat.engines import datasets, queues
 from tf1compat.engines.feeder import Feeder
-from tf1compat.pipeline import internals
+from tf1compat.graph import internals
 
 v1 = tf.compat.v1
 FEATURES = {"image": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tf1compat import legacy
 from tf1compat._messages import BadInput
+from tf1compat.hooks import when_imported
 
 
 def install(
@@ -38,16 +39,16 @@ def install(
         from tf1compat import diagnose
 
         diagnose.watch()
-        legacy.when_imported("tensorflow", lambda _: _attach(fast, service))
+        when_imported("tensorflow", lambda _: _attach(fast, service))
 
 
 def _attach(fast: bool, service: str | None) -> None:
     from tf1compat import diagnose
-    from tf1compat.pipeline import hooks
+    from tf1compat.hooks import queue_notes
 
-    hooks.install()
+    queue_notes.install()
     if fast:
-        from tf1compat.engines import swap
+        from tf1compat.fast import swap
 
         swap.install(service=service)
         diagnose.follow(swap)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from collections.abc import Callable
 from typing import TextIO
 
 
@@ -46,3 +48,18 @@ class Unsupported(Error):
     """The input is sound, but has no faithful translation or cannot be decided."""
 
     status = 3
+
+
+def status_of(job: Callable[[], int]) -> int:
+    """Do `job`, turning the failures that a user can cause into a message and an exit status."""
+    try:
+        return job()
+    except Error as error:
+        say(*map(str, error.args))
+        return error.status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes stdout once more at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -13,7 +13,8 @@ from tf1compat._messages import BadInput
 from tf1compat.engines import datasets, files, queues
 from tf1compat.engines.service_address import check_reachable
 from tf1compat.engines.sources import Shard
-from tf1compat.pipeline import internals, ops, survey, variants
+from tf1compat.graph import internals, ops
+from tf1compat.pipeline import survey, variants
 from tf1compat.pipeline.description import Description
 
 v1 = tf.compat.v1

@@ -5,15 +5,15 @@ import time
 
 import tensorflow.compat.v1 as tf
 
-from tf1compat.diagnose.observer import observer
-from tf1compat.pipeline.internals import BaseSession
+from tf1compat.diagnose.activity import activity
+from tf1compat.graph.internals import BaseSession
 
 STEPS, ROUNDS = 2000, 15
 
 
 def main():
     plain = BaseSession._do_run
-    observer.attach()
+    activity.attach()
     variants = {"plain": plain, "watched": BaseSession._do_run}
     timings = {name: [] for name in variants}
     with tf.Graph().as_default(), tf.Session() as session:

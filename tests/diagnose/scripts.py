@@ -8,8 +8,8 @@ from tests.diagnose.tools import labelled
 START = """
 import os, sys, threading, time
 import tensorflow as tf
-import tf1compat.diagnose.watchdog
-tf1compat.diagnose.watchdog.TICK_SECONDS = 0.1
+import tf1compat.diagnose.hang_detector
+tf1compat.diagnose.hang_detector.TICK_SECONDS = 0.1
 
 def inputs(name="train.tfrecords", **options):
     _, record = tf.TFRecordReader().read(tf.train.string_input_producer([name], **options))

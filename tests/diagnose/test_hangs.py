@@ -1,4 +1,4 @@
-"""The watchdog, with its clock ten times as fast."""
+"""The hang detector, with its clock ten times as fast."""
 
 import textwrap
 
@@ -43,17 +43,17 @@ HANGS = {
 def test_each_hang_is_explained_and_known_to_last(cli, tmp_path):
     # One process serves for all: closing the sessions ends each wait.
     body = """
-from tf1compat.diagnose.observer import observer
-from tf1compat.diagnose.watcher import watcher
+from tf1compat.diagnose.activity import activity
+from tf1compat.diagnose.reporter import reporter
 
 def release(is_hopeless):
     print(is_hopeless)
-    sessions = list(observer.sessions)
-    observer.sessions.clear()
+    sessions = list(activity.sessions)
+    activity.sessions.clear()
     for session in sessions:
         session.close()
 
-watcher.on_hang = release
+reporter.on_hang = release
 """
     for hang, _ in HANGS.values():
         body += f"""

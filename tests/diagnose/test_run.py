@@ -41,15 +41,15 @@ def test_runners_that_are_busy_at_the_end_do_not_abort_the_process(run):
     assert "QueueRunner" not in done.stderr
 
 
-def test_a_script_that_ends_while_the_watchdog_looks_is_not_aborted(run):
+def test_a_script_that_ends_while_the_hang_detector_looks_is_not_aborted(run):
     done = run("""
         sess, one, looking = tf.Session(), tf.constant(1), threading.Event()
-        def look(watchdog):
+        def look(hang_detector):
             looking.set()
             for _ in range(5000):
                 sess.run(one)
             print("looked")
-        tf1compat.diagnose.watchdog.Watchdog._look = look
+        tf1compat.diagnose.hang_detector.HangDetector._look = look
         looking.wait()
     """)
     assert (done.returncode, done.stdout) == (0, "looked\n")
@@ -163,12 +163,12 @@ def test_watch_explains_and_never_ends_the_process(tmp_path):
     name = prepare(
         tmp_path,
         """
-        from tf1compat.diagnose.watcher import watcher
+        from tf1compat.diagnose.reporter import reporter
         batch, sess = inputs(), tf.Session()
         def report(finding):
             finding.show()
             threading.Timer(0.5, tf.train.start_queue_runners, [sess]).start()
-        watcher.report = report
+        reporter.report = report
         print(sess.run(batch))
         """,
     )

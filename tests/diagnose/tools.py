@@ -11,8 +11,9 @@ from PIL import Image
 from tf1compat._messages import render
 from tf1compat.diagnose import failures
 from tf1compat.diagnose.examination import Examination
-from tf1compat.diagnose.observations import Failure, Step
+from tf1compat.diagnose.observations import Failure, ops_after_dequeues
 from tf1compat.diagnose.uses import History, Use
+from tf1compat.hooks.sessions import Run
 from tf1compat.records import framing
 
 LABEL = {"label": tf.FixedLenFeature([], tf.int64)}
@@ -122,10 +123,18 @@ def examined(*calls, repeat=3, fed=()):
     for line, call in enumerate(calls, 1):
         flat = tf.nest.flatten(call, expand_composites=True)
         fetched = [item for item in flat if not isinstance(item, tf.Operation)]
-        step = Step(None, fetched, [item for item in flat if isinstance(item, tf.Operation)], (), b"")
-        uses.append(Use(examination.scene, f"loop:{line}", frozenset(step.members()), tuple(fetched), frozenset(fed)))
+        step = Run(None, fetched, [item for item in flat if isinstance(item, tf.Operation)], {})
+        uses.append(
+            Use(
+                examination.input_graph,
+                f"loop:{line}",
+                frozenset(ops_after_dequeues(step)),
+                tuple(fetched),
+                frozenset(fed),
+            )
+        )
         examination.of_use(uses[-1])
-    examination.of_history(History(examination.scene, uses * repeat, set(examination.scene.wiring.runners)))
+    examination.of_history(History(examination.input_graph, uses * repeat, set(examination.input_graph.wiring.runners)))
     return list(dict.fromkeys(map(text_of, found)))
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf1compat.legacy import source
-from tf1compat.legacy.source.dialects import Dialect
+from tf1compat.legacy import adapting
+from tf1compat.legacy.adapting.dialects import Dialect
 
 DIALECTS = {
     Dialect.PYTHON2: [
@@ -61,7 +61,7 @@ EXPRESSIONS = st.recursive(
 )
 
 
-def result_of(text, compile_it=source.compile_old):
+def result_of(text, compile_it=adapting.compile_old):
     namespace = {}
     try:
         exec(compile_it(textwrap.dedent(text).encode(), "case.py"), namespace)
@@ -72,7 +72,7 @@ def result_of(text, compile_it=source.compile_old):
 
 @pytest.mark.parametrize(("dialect", "text"), [(dialect, text) for dialect in DIALECTS for text in DIALECTS[dialect]])
 def test_dialect(dialect, text):
-    assert source.parse(text, "case.py").reading.dialect is dialect
+    assert adapting.parse(text, "case.py").reading.dialect is dialect
 
 
 @given(st.lists(st.sampled_from(OLD_STATEMENTS), max_size=6), st.sampled_from(["\n", "\r\n"]))
@@ -108,12 +108,12 @@ def test_near_misses(text, result):
 )
 def test_a_syntax_error_is_placed_by_the_grammar_that_got_further(text, line):
     with pytest.raises(SyntaxError) as caught:
-        source.parse(text, "case.py")
+        adapting.parse(text, "case.py")
     assert (caught.value.filename, caught.value.lineno) == ("case.py", line)
 
 
 def test_a_declared_encoding_is_honoured_in_python_2():
-    tree = source.parse("# coding: gbk\nprint u'中文'\n".encode("gbk"), "case.py").tree
+    tree = adapting.parse("# coding: gbk\nprint u'中文'\n".encode("gbk"), "case.py").tree
     assert "中文" in ast.unparse(tree)
 
 

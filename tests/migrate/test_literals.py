@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tf1compat.migrate import file_lists, literals
-from tf1compat.migrate.module import comment, identifier
+from tf1compat.codegen import file_lists, literals
+from tf1compat.codegen.module import comment, identifier
 
 
 @given(st.binary())

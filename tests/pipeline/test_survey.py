@@ -110,7 +110,7 @@ def test_pipelines_come_in_the_order_built_and_towers_count_once(tmp_path):
         v1.train.batch([records(shards(tmp_path, 3))], 2, name="train")
         numbers = v1.train.range_input_producer(5)
         numbers.dequeue(name="tower_0"), numbers.dequeue(name="tower_1")
-    assert [(found.name, len(found.taps)) for found in survey(graph)] == [("train", 1), ("tower_0", 2)]
+    assert [(found.name, len(found.last_dequeues)) for found in survey(graph)] == [("train", 1), ("tower_0", 2)]
 
 
 def test_a_summary_of_single_examples_is_noted(tmp_path):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NoReturn
 
+import tf1compat._environment  # noqa: F401
 from tf1compat import __version__
-from tf1compat._messages import BadInput, Error, say
+from tf1compat._messages import BadInput, status_of
 
 COMMANDS = {
     "demo": "write records, train an old script and cross-check it, on data made on the spot",
@@ -37,21 +37,6 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     return status_of(lambda: _dispatch(words))
-
-
-def status_of(job: Callable[[], int]) -> int:
-    """Do `job`, turning the failures that a user can cause into a message and an exit status."""
-    try:
-        return job()
-    except Error as error:
-        say(*map(str, error.args))
-        return error.status
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        # Python flushes stdout once more at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
 
 
 def _dispatch(words: list[str]) -> int:

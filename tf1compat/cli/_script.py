@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from tf1compat._messages import BadInput
-from tf1compat.legacy.launcher import Script
+from tf1compat.program.launcher import Script
 
 
 def add_script_arguments(parser: argparse.ArgumentParser, *, eager: bool = False) -> None:

@@ -19,11 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from tf1compat.legacy import survey
-    from tf1compat.legacy.survey.findings import Kind
+    from tf1compat import check
+    from tf1compat.check.findings import Kind
 
-    files = survey.python_files(args.paths)
-    findings = survey.survey(files, eager=args.eager, python=args.python)
+    files = check.python_files(args.paths)
+    findings = check.survey(files, eager=args.eager, python=args.python)
     restored, notes, blockers = ([str(found) for found in findings if found.kind is kind] for kind in Kind)
     if restored:
         say(

@@ -14,16 +14,17 @@ from typing import TYPE_CHECKING
 
 from tf1compat._atomic import check_writable, write_text
 from tf1compat._messages import BadInput, Unsupported, say
-from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen, with_pipelines
+from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Port, Settings, Verdict, compare_engines, compare_port
 from tf1compat.crosscheck.port import split_target
 from tf1compat.crosscheck.verdict import UNDECIDED
+from tf1compat.program.capture import with_pipelines
 
 if TYPE_CHECKING:
-    from tf1compat.pipeline.capture import Captured
     from tf1compat.pipeline.description import Description
     from tf1compat.pipeline.survey import Declined
+    from tf1compat.program.capture import Captured
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

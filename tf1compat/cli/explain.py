@@ -10,12 +10,13 @@ import sys
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import say
-from tf1compat.cli._capture import add_pipeline_argument, chosen, with_pipelines
+from tf1compat.cli._capture import add_pipeline_argument, chosen
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.cli.migrate import record_calls
+from tf1compat.program.capture import with_pipelines
 
 if TYPE_CHECKING:
-    from tf1compat.pipeline.capture import Captured
+    from tf1compat.program.capture import Captured
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +30,8 @@ def main(args: argparse.Namespace) -> int:
     script = script_from(args)
 
     def job(captured: Captured) -> int:
+        from tf1compat.codegen import recorder
         from tf1compat.explain import diagrams, outline, terminal
-        from tf1compat.migrate import recorder
         from tf1compat.pipeline.survey import Declined
 
         recorder.stop()

@@ -11,16 +11,17 @@ import sys
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import BadInput, Unsupported, counted, say
-from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen, with_pipelines
+from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Settings, Verdict
-from tf1compat.legacy import when_imported
+from tf1compat.hooks import when_imported
+from tf1compat.program.capture import with_pipelines
 
 if TYPE_CHECKING:
     from tf1compat.migrate.migration import Translation
-    from tf1compat.pipeline.capture import Captured
     from tf1compat.pipeline.description import Description
     from tf1compat.pipeline.survey import Declined
+    from tf1compat.program.capture import Captured
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def record_calls() -> None:
     """Have the script's calls and variable names noted, once it imports TensorFlow."""
 
     def start(_: object) -> None:
-        from tf1compat.migrate import recorder
+        from tf1compat.codegen import recorder
 
         recorder.start()
 
@@ -54,7 +55,8 @@ def main(args: argparse.Namespace) -> int:
     _check_free(path, args.force, [script.target])
 
     def job(captured: Captured) -> int:
-        from tf1compat.migrate import migration, recorder
+        from tf1compat.codegen import recorder
+        from tf1compat.migrate import migration
 
         recorder.stop()
         translation = migration.translate(_lifted(chosen(captured.pipelines, args.pipeline)), name, script.target)

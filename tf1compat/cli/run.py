@@ -27,13 +27,13 @@ def main(args: argparse.Namespace) -> int:
         check_reachable(args.service)
     report = None
     if args.report is not None:
-        from tf1compat.engines.report import Report
+        from tf1compat.fast.report import Report
 
         report = Report(args.report)
 
     def attach_engine() -> None:
         if args.fast:
-            from tf1compat.engines import swap
+            from tf1compat.fast import swap
 
             swap.install(service=args.service)
             diagnose.follow(swap)

@@ -15,7 +15,7 @@ from tf1compat.crosscheck.judge import Judge, sample
 from tf1compat.crosscheck.sides import Engine, Queues, QueuesFailed
 from tf1compat.crosscheck.verdict import DIFFERENT, UNDECIDED, Difference, Findings, Settings, Verdict
 from tf1compat.engines import files
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Map, Queue, Read, Zip
 from tf1compat.pipeline.state import plain_message
@@ -65,7 +65,7 @@ def _steady(description: Description) -> Description:
 
 def _with_engine(description: Description, settings: Settings) -> Findings:
     seeded = variant(_steady(description), seed=1)
-    pins = any(not (ops.seeds_of(op) and seeded.root.ordered) for op in traits.draws(seeded.root))
+    pins = any(not (ops.seeds_of(op) and seeded.root.ordered) for op in seeded.root.random_ops)
     subject = variant(seeded, pin_draws=True) if pins else seeded
     judge = Judge(subject, settings)
     remarks: list[str] = []
@@ -207,7 +207,7 @@ def _decide(judge: Judge, new: Side, ordered: bool, sample: bool) -> None:
         if judge.layout.random and judge.found.examples:
             judge.by_distribution(new)
 
-    if judge.layout.random and not ordered and not traits.draws(judge.root):
+    if judge.layout.random and not ordered and not judge.root.random_ops:
         # Branches that are built differently often still compute the same, which is worth showing exactly.
         layout, judge.layout = judge.layout, dataclasses.replace(judge.layout, random=frozenset())
         with contextlib.suppress(Difference):

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import tensorflow as tf
-
 from tf1compat.crosscheck.batches import Layout
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
 
@@ -99,10 +97,6 @@ def _random_outputs(fragment: Any, flags: list[bool]) -> list[bool]:
     )
     after = ops.reachable(after, lambda op: [c for c in ops.consumers(op) if c in members])
     return [any(t.op in after or t.name in drawn for t in ops.tensors_of([value])) for value in fragment.outputs]
-
-
-def draws(root: Stage) -> list[tf.Operation]:
-    return [op for op in root.decoder_ops() if ops.kind(op) in ops.RANDOM]
 
 
 def selects_at_random(root: Stage) -> bool:

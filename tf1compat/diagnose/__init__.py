@@ -11,11 +11,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tf1compat._messages import say
-from tf1compat.legacy import launcher, when_imported
+from tf1compat.hooks import when_imported
+from tf1compat.program import launcher
 
 if TYPE_CHECKING:
     from tf1compat.diagnose.doctor import Doctor
-    from tf1compat.diagnose.watcher import Watcher
+    from tf1compat.diagnose.reporter import Reporter
 
 __all__ = ["examine", "follow", "run", "watch"]
 
@@ -54,7 +55,6 @@ def run(script: launcher.Script, on_tensorflow: Callable[[], None]) -> int:
         _attached().on_hang = _end_if_hopeless
         on_tensorflow()
 
-    # First, so that its hook on sessions is the innermost, and sees what `--fast` feeds.
     script.install()
     when_imported("tensorflow", attach)
     status = launcher.run(script, on_error=_explain_uncaught)
@@ -65,16 +65,16 @@ def run(script: launcher.Script, on_tensorflow: Callable[[], None]) -> int:
 
 def follow(swap: ModuleType) -> None:
     """Also explain the pipelines that `swap` serves from tf.data. Call it once TensorFlow is imported."""
-    from tf1compat.diagnose.observer import observer
+    from tf1compat.diagnose.activity import activity
 
-    observer.is_swapped = swap.is_swapped
+    activity.is_swapped = swap.is_swapped
     if _attached().swap_failure not in swap.failure_listeners:
         swap.failure_listeners.append(_attached().swap_failure)
 
 
 def examine(script: launcher.Script, steps: int) -> int:
     """Run `script` for at most `steps` steps, print what is wrong with its input, and return the exit status."""
-    from tf1compat.pipeline import safeguards
+    from tf1compat.program import safeguards
 
     global _watching
     _watching = True
@@ -105,18 +105,18 @@ def examine(script: launcher.Script, steps: int) -> int:
 
 
 @functools.cache
-def _attached() -> Watcher:
-    from tf1compat.diagnose.observer import observer
-    from tf1compat.diagnose.watchdog import Watchdog
-    from tf1compat.diagnose.watcher import watcher
+def _attached() -> Reporter:
+    from tf1compat.diagnose.activity import activity
+    from tf1compat.diagnose.hang_detector import HangDetector
+    from tf1compat.diagnose.reporter import reporter
 
-    watchdog = Watchdog()
-    observer.on_failure, observer.on_session = watcher.runner_failure, watchdog.start
-    observer.attach()
-    atexit.register(watcher.finish)
-    atexit.register(observer.dismiss_runners)
-    atexit.register(watchdog.retire)
-    return watcher
+    hang_detector = HangDetector()
+    activity.on_failure, activity.on_session = reporter.runner_failure, hang_detector.start
+    activity.attach()
+    atexit.register(reporter.finish)
+    atexit.register(activity.dismiss_runners)
+    atexit.register(hang_detector.retire)
+    return reporter
 
 
 def _is_attached() -> bool:
@@ -137,7 +137,7 @@ def _after_cell(result: Any) -> None:
 
 
 def _end_if_hopeless(is_hopeless: bool) -> None:
-    from tf1compat.diagnose.watcher import end_process
+    from tf1compat.diagnose.reporter import end_process
 
     if is_hopeless:
         say("nothing can end this wait, so the script is stopped")

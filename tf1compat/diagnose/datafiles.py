@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from tf1compat._messages import BadInput, Unsupported
 from tf1compat.diagnose.finding import OutOfTime
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.formats import Format
 from tf1compat.records import content, framing, streams
 

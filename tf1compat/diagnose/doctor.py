@@ -11,20 +11,22 @@ import contextlib
 import sys
 import threading
 import time
+import traceback
+from collections.abc import Callable
 from typing import Any, NoReturn, TextIO
 
 import tensorflow as tf
 
 from tf1compat._locations import current_user_line
 from tf1compat._messages import counted, say
+from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.examination import Examination
 from tf1compat.diagnose.finding import Finding, listed, note
-from tf1compat.diagnose.observations import Step, is_closed, log_of, threads_left, timeout_of
-from tf1compat.diagnose.observer import observer
+from tf1compat.diagnose.observations import log_of, ops_after_dequeues, threads_left, timeout_of
+from tf1compat.diagnose.reporter import end_process, reporter
 from tf1compat.diagnose.uses import History, Use
-from tf1compat.diagnose.watcher import end_process, watcher
-from tf1compat.pipeline import hooks
-from tf1compat.pipeline.internals import BaseSession, wrap
+from tf1compat.hooks import Layer, queue_notes, sessions, wrap
+from tf1compat.hooks.sessions import Run, Session
 
 #: A slow model is stopped after this long, once it has made a few steps.
 _SECONDS, _FEWEST_STEPS = 20.0, 6
@@ -45,25 +47,26 @@ class Doctor:
 
     def attach(self) -> None:
         """Call after the watcher's hooks and the safeguards are in place."""
-        watcher.report, watcher.on_hang = self._findings.append, lambda is_hopeless: self._stop("where it hung")
-        observer.before_step = self._before_step
-
-        @wrap(BaseSession, "close")
-        def close(original: Any, session: Any) -> None:
-            # A session is also closed when it is collected, which can happen anywhere.
-            if not is_closed(session) and sys._getframe(2).f_code.co_name != "__del__":
-                self._note_live_runners(session)
-            original(session)
+        reporter.report, reporter.on_hang = self._findings.append, lambda is_hopeless: self._stop("where it hung")
+        activity.before_step = self._before_step
+        sessions.on_close.add(Layer.PROGRAM, self._closing)
 
         @wrap(tf.compat.v1.train.Saver, "save")
         def save(original: Any, *args: Any, **kwargs: Any) -> Any:
             self._skipped_a_save = True
             return original(*args, **kwargs)
 
-    def _before_step(self, step: Step) -> None:
-        with self._lock, observer.looking_away():
+    def _closing(self, proceed: Callable[[Session], None], session: Session) -> None:
+        # A session is also closed when it is collected, which can happen anywhere.
+        is_collected = any(frame.f_code.co_name == "__del__" for frame, _ in traceback.walk_stack(None))
+        if not sessions.is_closed(session) and not is_collected:
+            self._note_live_runners(session)
+        proceed(session)
+
+    def _before_step(self, step: Run) -> None:
+        with self._lock, activity.looking_away():
             use = self._use(step)
-            if not use.takes and not use.trains:
+            if not use.dequeues and not use.trains:
                 return
             if self._has_seen_enough():
                 self._stop(f"at {current_user_line() or 'a step'}")
@@ -72,21 +75,26 @@ class Doctor:
                 _thread.start_new_thread(self._limit_waiting, ())
             if self._steps <= 2:
                 self._started = time.monotonic()
-            if use.takes:
+            if use.dequeues:
                 self._history(step.session).steps.append(use)
 
-    def _use(self, step: Step) -> Use:
+    def _use(self, step: Run) -> Use:
         graph, line = step.session.graph, current_user_line()
-        key = graph, line, step.signature
+        key = graph, line, step.key
         if key not in self._uses:
             examination = self._examination(graph)
             in_background = line is None and threading.current_thread() is not threading.main_thread()
             place = str(line or "a background thread, such as a Supervisor's")
             use = Use(
-                examination.scene, place, frozenset(step.members()), tuple(step.fetched), step.fed_names, in_background
+                examination.input_graph,
+                place,
+                frozenset(ops_after_dequeues(step)),
+                tuple(step.fetched),
+                step.fed_names,
+                in_background,
             )
             self._uses[key] = use
-            if use.takes:
+            if use.dequeues:
                 began = time.monotonic()
                 self._examine(examination, use, step.session)
                 self._started += time.monotonic() - began
@@ -97,9 +105,9 @@ class Doctor:
             examination.of_use(use)
             examination.of_unused(lambda runner: threads_left(runner, session) is not None)
         except Exception as error:
-            watcher.tell(note(f"{use.where}: the pipeline could not be examined: {type(error).__name__}: {error}"))
+            reporter.tell(note(f"{use.where}: the pipeline could not be examined: {type(error).__name__}: {error}"))
         if (timeout := timeout_of(session)) and use.enqueues:
-            watcher.tell(
+            reporter.tell(
                 note(
                     f"the session has operation_timeout_in_ms={timeout}, which also applies to its queue runners",
                     "One that waits that long on a full queue dies, and the input seems to end early.",
@@ -108,31 +116,33 @@ class Doctor:
 
     def _examination(self, graph: tf.Graph) -> Examination:
         if graph not in self._examinations:
-            self._examinations[graph] = Examination(graph, watcher.tell)
+            self._examinations[graph] = Examination(graph, reporter.tell)
         return self._examinations[graph]
 
     def _history(self, session: Any) -> History:
         log = log_of(session)
         if log.history is None:
-            log.history = History(self._examination(session.graph).scene)
+            log.history = History(self._examination(session.graph).input_graph)
             self._histories.append(log.history)
-        log.history.scene = self._examination(session.graph).scene
-        log.history.running |= {r for r in log.history.scene.wiring.runners if threads_left(r, session) is not None}
+        log.history.input_graph = self._examination(session.graph).input_graph
+        log.history.running |= {
+            r for r in log.history.input_graph.wiring.runners if threads_left(r, session) is not None
+        }
         return log.history
 
     def _has_seen_enough(self) -> bool:
         # A script that is writing records would be left with half a file.
-        before, self._written = self._written, sum(writer.written for writer in list(observer.writers.values()))
+        before, self._written = self._written, sum(writer.written for writer in list(activity.writers.values()))
         is_late = self._steps >= _FEWEST_STEPS and time.monotonic() - self._started > _SECONDS
         return self._written <= before and (self._steps >= self._most_steps or is_late)
 
     def _note_live_runners(self, session: Any) -> None:
         log = log_of(session)
         stopped = any(coordinator.should_stop() for coordinator in log.coordinators)
-        alive = sum(threads_left(runner, session) or 0 for runner in hooks.runners_of(session.graph))
+        alive = sum(threads_left(runner, session) or 0 for runner in queue_notes.runners_of(session.graph))
         line = current_user_line()
         if alive and log.starts and not stopped and line:
-            watcher.tell(
+            reporter.tell(
                 note(
                     f"{line}: the session is closed with {counted(alive, 'queue runner thread')} still alive",
                     'That is harmless, but they may print "Enqueue operation was cancelled". To end quietly, start '
@@ -144,7 +154,7 @@ class Doctor:
         steps, since = 0, 0.0
         while True:
             time.sleep(1)
-            if steps != self._steps or not observer.waiting:
+            if steps != self._steps or not activity.waiting:
                 steps, since = self._steps, time.monotonic()
             elif time.monotonic() - since > _LONGEST_STEP_SECONDS:
                 self._stop(f"in a step that had taken {_LONGEST_STEP_SECONDS:.0f} s", is_undecided=True)
@@ -159,26 +169,26 @@ class Doctor:
 
     def after_script(self, error: BaseException | None, status: int) -> int:
         """The script has ended, by `error` if any, whose traceback is printed."""
-        observer.before_step = None
+        activity.before_step = None
         if not status:
-            watcher.ended()
+            reporter.ended()
             return self._verdict("The script ran to its end.", False)
         if isinstance(error, SystemExit) or error is None:
             return self._verdict(f"The script exited with status {status}.", True)
-        is_explained = watcher.uncaught(error)
+        is_explained = reporter.uncaught(error)
         ending = f"The script raised {type(error).__name__}."
         if self._skipped_a_save and not is_explained and _may_want_a_checkpoint(error):
             return self._verdict(f"{ending} It may need a checkpoint that doctor did not let it write.", False)
         return self._verdict(ending, True)
 
     def _verdict(self, ending: str, is_undecided: bool) -> int:
-        with self._lock, observer.looking_away():
-            watcher.finish()
+        with self._lock, activity.looking_away():
+            reporter.finish()
             for graph, examination in self._examinations.items():
                 if not self._histories:
                     with contextlib.suppress(Exception):
                         examination.of_unused(lambda runner: True)
-                for history in (history for history in self._histories if history.scene.graph is graph):
+                for history in (history for history in self._histories if history.input_graph.graph is graph):
                     examination.of_history(history)
             found = sorted(self._findings, key=lambda finding: finding.is_note)
             for stream in (sys.stdout, sys.stderr):
@@ -195,7 +205,10 @@ class Doctor:
 
     def _coverage(self, ending: str) -> list[str]:
         examinations = self._examinations.values()
-        pipelines, files = sum(len(e.taps) for e in examinations), set().union(*(e.files for e in examinations))
+        pipelines, files = (
+            sum(len(e.last_dequeues) for e in examinations),
+            set().union(*(e.files for e in examinations)),
+        )
         if not pipelines:
             return [ending, "It drew on no queue pipeline, so there was nothing to examine."]
         lines = [

@@ -6,8 +6,8 @@ import re
 
 import tensorflow as tf
 
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 from tf1compat.pipeline.state import plain_message
 
 #: Where a message quotes data that is not UTF-8, TensorFlow raises the second in place of the first.

@@ -11,13 +11,14 @@ import tensorflow as tf
 from tf1compat.diagnose import failures, rules
 from tf1compat.diagnose.datafiles import Input, is_remote
 from tf1compat.diagnose.finding import Finding, findings
+from tf1compat.diagnose.input_graph import InputGraph, behind, where
 from tf1compat.diagnose.rules import paths
-from tf1compat.diagnose.scene import Scene, behind, where
 from tf1compat.diagnose.tracing import find_culprit
 from tf1compat.diagnose.uses import History, Use
-from tf1compat.pipeline import hooks, ops
-from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.survey import find_taps
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.hooks import queue_notes
+from tf1compat.pipeline.survey import find_last_dequeues
 
 #: The time for one pass of one rule over the data.
 SECONDS = 4.0
@@ -26,42 +27,44 @@ SECONDS = 4.0
 class Examination:
     def __init__(self, graph: tf.Graph, tell: Callable[[Finding], None]) -> None:
         self._graph, self._tell = graph, tell
-        self._scene = Scene(graph, SECONDS)
+        self._input_graph = InputGraph(graph, SECONDS)
         self._done: set[object] = set()
         self._faulty_reads: set[Op] = set()
         self.files: set[str] = set()
-        self.taps: set[Op] = set()
+        self.last_dequeues: set[Op] = set()
         #: The places of the pipelines whose data was not reached: it is remote, or comes from Python.
         self.unread: dict[str, None] = {}
         self.was_cut_short = False
 
     @property
-    def scene(self) -> Scene:
-        if len(hooks.runners_of(self._graph)) != len(self._scene.wiring.runners):
-            self._scene = Scene(self._graph, SECONDS)
-        return self._scene
+    def input_graph(self) -> InputGraph:
+        if len(queue_notes.runners_of(self._graph)) != len(self._input_graph.wiring.runners):
+            self._input_graph = InputGraph(self._graph, SECONDS)
+        return self._input_graph
 
     def of_use(self, use: Use) -> None:
-        if not self._is_new(frozenset(use.takes), use.trains, use.fed, bool(use.fetched)):
+        if not self._is_new(frozenset(use.dequeues), use.trains, use.fed, bool(use.fetched)):
             return
-        self.taps |= use.queues
-        for source in use.scene.inputs(use.takes):
+        self.last_dequeues |= use.queues
+        for source in use.input_graph.inputs(use.dequeues):
             if self._is_new(source.read):
                 self._of_input(source)
-        for take in use.takes:
-            reads = [op for op in use.scene.upstream([take]) if ops.kind(op) in ops.READS]
-            sources = [use.scene.input(read) for read in reads]
+        for dequeue in use.dequeues:
+            reads = [op for op in use.input_graph.upstream([dequeue]) if ops.kind(op) in ops.READS]
+            sources = [use.input_graph.input(read) for read in reads]
             if any(not source or is_remote(source.files[0]) for source in sources):
-                self.unread[where(take)] = None
+                self.unread[where(dequeue)] = None
         self._apply([self._empty_producers, self._later_failure], use)
         self._apply(rules.SILENT_IN_PIPELINE, use)
 
     def of_unused(self, is_running: Callable[[Any], bool]) -> None:
         """The pipelines that no step has drawn on yet, such as a validation set's."""
-        scene = self.scene
-        for taps in find_taps(self._graph, scene.wiring):
-            if ops.queue_of(taps[0]) not in self.taps and any(map(is_running, scene.wiring.runners_behind(taps[0]))):
-                self.of_use(Use(scene, where(taps[0]), frozenset(taps[:1])))
+        input_graph = self.input_graph
+        for last_dequeues in find_last_dequeues(self._graph, input_graph.wiring):
+            if ops.queue_of(last_dequeues[0]) not in self.last_dequeues and any(
+                map(is_running, input_graph.wiring.runners_behind(last_dequeues[0]))
+            ):
+                self.of_use(Use(input_graph, where(last_dequeues[0]), frozenset(last_dequeues[:1])))
 
     def of_history(self, history: History) -> None:
         self._apply(rules.SILENT_IN_STEPS, history)
@@ -73,19 +76,21 @@ class Examination:
             self._faulty_reads.add(source.read)
 
     def _empty_producers(self, use: Use) -> Iterator[Finding]:
-        return filter(None, (paths.empty_producer(use.scene, queue) for queue in use.scene.queues(use.takes)))
+        return filter(
+            None, (paths.empty_producer(use.input_graph, queue) for queue in use.input_graph.queues(use.dequeues))
+        )
 
     def _later_failure(self, use: Use) -> Iterator[Finding]:
         """A record that fails, though the steps that are run may never reach it."""
-        if self._faulty_reads.intersection(use.scene.upstream(use.takes)) or behind(use.enqueues, ops.PYTHON):
+        if self._faulty_reads.intersection(use.input_graph.upstream(use.dequeues)) or behind(use.enqueues, ops.PYTHON):
             return
-        roots = use.scene.distinct(op for queue in use.queues for op in use.scene.enqueues(queue))
+        roots = use.input_graph.distinct(op for queue in use.queues for op in use.input_graph.enqueues(queue))
         roots += ops.in_order(
             op for op in use.members if op.type.startswith(("Parse", "DecodeCSV", "DecodeJ", "DecodeP"))
         )
         for root in filter(self._is_new, roots):
             with contextlib.suppress(tf.errors.OpError):
-                if culprit := find_culprit(use.scene, root):
+                if culprit := find_culprit(use.input_graph, root):
                     yield failures.explain_culprit(culprit)
                     return
 

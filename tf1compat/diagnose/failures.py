@@ -11,15 +11,16 @@ import tensorflow as tf
 
 from tf1compat._messages import Error
 from tf1compat.diagnose import counts, rules
+from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.errors import failing_op, words_of
 from tf1compat.diagnose.finding import Finding, OutOfTime, fault, first_fault
+from tf1compat.diagnose.input_graph import InputGraph, behind, where
 from tf1compat.diagnose.observations import Failure
-from tf1compat.diagnose.observer import observer
 from tf1compat.diagnose.rules import paths
-from tf1compat.diagnose.scene import TAKES, Scene, behind, where
 from tf1compat.diagnose.tracing import Culprit, find_culprit
-from tf1compat.pipeline import ops, stages
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.pipeline import stages
 
 #: The time for one pass over the data. A search makes at most two.
 SECONDS = 8.0
@@ -39,7 +40,7 @@ def explain(failure: Failure) -> Finding | None:
     suspects = [op] if op else behind(failure.roots, ops.ENQUEUES) + _decoding(failure.roots)
     unfinished = ""
     try:
-        found = _in_data(Scene(failure.graph, SECONDS, failure.open_files), failure, suspects)
+        found = _in_data(InputGraph(failure.graph, SECONDS, failure.open_files), failure, suspects)
     except OutOfTime:
         unfinished = "The record at fault is not among those that there was time to try again."
     return found or (real_error(failure).adding(unfinished) if failure.in_runner else None)
@@ -49,21 +50,21 @@ def _decoding(roots: Iterable[Op]) -> list[Op]:
     return behind(roots, {"ReaderRead", "ReaderReadUpTo", "ParseExample", "ParseSequenceExample", "DecodeCSV"})
 
 
-def _in_data(scene: Scene, failure: Failure, suspects: list[Op]) -> Finding | None:
-    takes = behind(suspects, TAKES)
-    for queue in [*scene.queues(takes), *map(ops.queue_of, behind(failure.roots, ops.ENQUEUES))]:
-        if found := paths.empty_producer(scene, queue):
+def _in_data(input_graph: InputGraph, failure: Failure, suspects: list[Op]) -> Finding | None:
+    dequeues = behind(suspects, ops.DEQUEUES_AND_READS)
+    for queue in [*input_graph.queues(dequeues), *map(ops.queue_of, behind(failure.roots, ops.ENQUEUES))]:
+        if found := paths.empty_producer(input_graph, queue):
             return found
-    for source in scene.inputs(op for op in suspects if ops.kind(op) in ops.READS):
+    for source in input_graph.inputs(op for op in suspects if ops.kind(op) in ops.READS):
         if isinstance(failure.error, tf.errors.DataLossError):
             source = dataclasses.replace(source, files=tuple(filter(os.path.isfile, source.files)))
         if found := first_fault(rules.UNREADABLE, source):
             return found
-    for op in (op for op in suspects if ops.kind(op) not in ops.PULLS):
+    for op in (op for op in suspects if ops.kind(op) not in ops.ELEMENT_SOURCES):
         try:
             # A py_func in the script's own step is likely to have effects, which must not happen twice.
-            may_repeat = failure.in_runner or (takes and not behind([op], ops.PYTHON))
-            culprit = find_culprit(scene, op) if may_repeat else None
+            may_repeat = failure.in_runner or (dequeues and not behind([op], ops.PYTHON))
+            culprit = find_culprit(input_graph, op) if may_repeat else None
         except OutOfTime:
             raise
         except Error:
@@ -81,36 +82,38 @@ def explain_culprit(culprit: Culprit) -> Finding:
     return first_fault(rules.DECODING, culprit) or unknown
 
 
-def explain_end(error: tf.errors.OutOfRangeError, take: Op) -> Finding:
+def explain_end(error: tf.errors.OutOfRangeError, dequeue: Op) -> Finding:
     """Why a queue was closed and empty, given that no runner has failed."""
-    scene = Scene(take.graph, SECONDS)
-    start = f"{where(take)}: the queue was closed"
-    for queue in scene.queues([take]):
-        if found := paths.empty_producer(scene, queue):
+    input_graph = InputGraph(dequeue.graph, SECONDS)
+    start = f"{where(dequeue)}: the queue was closed"
+    for queue in input_graph.queues([dequeue]):
+        if found := paths.empty_producer(input_graph, queue):
             return found
-    if observer.circumstances(error)[1]:
+    if activity.circumstances(error)[1]:
         return fault(
             f"{start}, because coord.request_stop() had already been called",
             "Stopping closes the queues for good. Call it after the last sess.run, outside any loop.",
             "A thread that fails also calls it, and coord.join(threads) raises that thread's error.",
         )
-    for source in scene.inputs([take]):
+    for source in input_graph.inputs([dequeue]):
         if found := first_fault(rules.ENDS_EARLY, source):
             return found
-    counters = scene.counters(take)
+    counters = input_graph.counters(dequeue)
     if not counters:
-        closers = [op for queue in scene.queues([take]) for op in ops.users(queue) if ops.kind(op) == "QueueClose"]
-        own = {op for runner in scene.wiring.runners for op in (runner.close_op, runner.cancel_op)}
+        closers = [
+            op for queue in input_graph.queues([dequeue]) for op in ops.users(queue) if ops.kind(op) == "QueueClose"
+        ]
+        own = {op for runner in input_graph.wiring.runners for op in (runner.close_op, runner.cancel_op)}
         by_script = next((f"at {where(op)}" for op in closers if op not in own), None)
         cause = f"by the close op made {by_script}" if by_script else "by a runner whose source raised OutOfRangeError"
         return fault(f"{start} {cause}, and all that it held has been taken", "Catch tf.errors.OutOfRangeError there.")
     epochs = min(counter.get_attr("limit") for counter in counters)
     details = []
     with contextlib.suppress(Error):
-        stage = counts.stage_of(scene, take)
-        details.append(f"In all there were {counts.account(scene, stage)}, and the script asked for more.")
+        stage = counts.stage_of(input_graph, dequeue)
+        details.append(f"In all there were {counts.account(input_graph, stage)}, and the script asked for more.")
         if isinstance(stage, stages.Batch) and not stage.keep_remainder:
-            rest = counts.elements(scene, stage.source) % stage.size
+            rest = counts.elements(input_graph, stage.source) % stage.size
             details += [f"The last {rest} did not fill a batch; allow_smaller_final_batch=True delivers them."] * bool(
                 rest
             )

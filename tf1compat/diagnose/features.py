@@ -7,8 +7,8 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 
 PARSERS = ("ParseExampleV2", "ParseSequenceExampleV2")
 _KINDS = {"string": "bytes", "int64": "int64", "float32": "float"}
@@ -53,7 +53,7 @@ def wanted_by(parser: Op) -> list[Wanted]:
 
 def key_behind(tensor: tf.Tensor) -> str | None:
     """The feature that a tensor is made from, if there is just one of the tensor's kind."""
-    members = ops.ancestors([tensor.op], stop_at={*ops.PULLS, "ParseExample", "ParseSequenceExample"})
+    members = ops.ancestors([tensor.op], stop_at={*ops.ELEMENT_SOURCES, "ParseExample", "ParseSequenceExample"})
     used = {tensor.name} | {t.name for op in members if op.type not in PARSERS for t in op.inputs}
     found = [w for op in members if op.type in PARSERS for w in wanted_by(op) if w.tensor.name in used]
     found = [w for w in found if w.tensor.dtype == tensor.dtype] if len(found) > 1 else found

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 from tf1compat._locations import Location
 from tf1compat.diagnose import datafiles, rules
+from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.finding import Finding, fault, first_fault
-from tf1compat.diagnose.observations import Step, is_plain, log_of, sessions_of, threads_left
-from tf1compat.diagnose.observer import observer
+from tf1compat.diagnose.input_graph import InputGraph, behind, where
+from tf1compat.diagnose.observations import is_plain, log_of, ops_after_dequeues, sessions_of, threads_left
 from tf1compat.diagnose.rules import paths, unseen
-from tf1compat.diagnose.scene import TAKES, Scene, behind, where
-from tf1compat.pipeline import hooks, ops
-from tf1compat.pipeline.internals import notes_on
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.internals import notes_on
+from tf1compat.graph.ops import Op
+from tf1compat.hooks import queue_notes
+from tf1compat.hooks.sessions import Run
 
 _SECONDS = 3.0
 #: A step may sit in one of these with the process idle, and with no queue to blame.
@@ -40,55 +42,57 @@ class Stall(NamedTuple):
 class _Outline(NamedTuple):
     """What a step could be waiting in. A slow model's every step is looked at, so this is worked out once."""
 
-    scene: Scene
+    input_graph: InputGraph
     members: set[Op]
-    takes: list[Op]
+    dequeues: list[Op]
     enqueues: list[Op]
     #: Those inside a branch or a loop, which may not run at all.
     optional: set[Op]
 
     @classmethod
-    def of(cls, step: Step) -> _Outline:
+    def of(cls, step: Run) -> _Outline:
         graph = step.session.graph
         known = notes_on(graph, "outlines")
-        key = step.signature, len(hooks.runners_of(graph))
+        key = step.key, len(queue_notes.runners_of(graph))
         if key not in known:
-            ordered = ops.in_order(step.members())
-            takes, enqueues = ([op for op in ordered if ops.kind(op) in kinds] for kinds in (TAKES, ops.ENQUEUES))
-            known[key] = cls(Scene(graph, _SECONDS), set(ordered), takes, enqueues, ops.guarded(ordered))
+            ordered = ops.in_order(ops_after_dequeues(step))
+            dequeues, enqueues = (
+                [op for op in ordered if ops.kind(op) in kinds] for kinds in (ops.DEQUEUES_AND_READS, ops.ENQUEUES)
+            )
+            known[key] = cls(InputGraph(graph, _SECONDS), set(ordered), dequeues, enqueues, ops.guarded(ordered))
         return known[key]
 
 
 class Hangs:
-    def __init__(self, step: Step, stack: Sequence[Location] = ()) -> None:
+    def __init__(self, step: Run, stack: Sequence[Location] = ()) -> None:
         """`stack` holds the user's lines that led to the step, innermost first."""
         self._session, self._stack = step.session, stack
         self._log = log_of(step.session)
         self._outline = _Outline.of(step)
-        self._scene, self._members = self._outline.scene, self._outline.members
+        self._input_graph, self._members = self._outline.input_graph, self._outline.members
 
     @property
     def may_block_elsewhere(self) -> bool:
         return any(ops.kind(op) in _MAY_BLOCK for op in self._members)
 
     def stall(self) -> Stall | None:
-        for take in self._outline.takes:
-            if not observer.is_swapped(self._session, take):
-                stall = self._starved(take, set()) or self._no_records(take)
+        for dequeue in self._outline.dequeues:
+            if not activity.is_swapped(self._session, dequeue):
+                stall = self._starved(dequeue, set()) or self._no_records(dequeue)
                 if stall:
-                    return stall._replace(is_certain=stall.is_certain and take not in self._outline.optional)
+                    return stall._replace(is_certain=stall.is_certain and dequeue not in self._outline.optional)
         return next(filter(None, map(self._full, self._outline.enqueues)), None)
 
     def _place(self, op: Op) -> str:
         return str(self._stack[0]) if self._stack else where(op)
 
-    def _starved(self, take: Op, visited: set[Op]) -> Stall | None:
-        queue = ops.queue_of(take)
-        if queue in visited or ops.kind(queue) not in ops.QUEUES or observer.is_swapped(self._session, queue):
+    def _starved(self, dequeue: Op, visited: set[Op]) -> Stall | None:
+        queue = ops.queue_of(dequeue)
+        if queue in visited or ops.kind(queue) not in ops.QUEUES or activity.is_swapped(self._session, queue):
             return None
         if queue.get_attr("shared_name") and self._session.sess_str:
             return None  # Another task of the cluster may be the one that feeds it.
-        feeds = [feed for feed in self._scene.wiring.feeds.get(queue, ()) if is_plain(feed[0])]
+        feeds = [feed for feed in self._input_graph.wiring.feeds.get(queue, ()) if is_plain(feed[0])]
         by_hand = {op for op in ops.users(queue) if ops.kind(op) in ops.ENQUEUES} - {enqueue for *_, enqueue in feeds}
         if not feeds:
             return self._unfed(queue, by_hand)
@@ -112,26 +116,27 @@ class Hangs:
             cause = "Its error is above. With a Coordinator, the queue would have been closed."
             stall = Stall(fault(f"{start}, whose runner has died", cause), is_certain=False, follows_failure=True)
             return stall if runner in self._log.dead else None
-        if found := paths.empty_producer(self._scene, queue):
+        if found := paths.empty_producer(self._input_graph, queue):
             return Stall(
                 found.adding("The producer goes over it again and again, so the script hangs."), is_certain=True
             )
-        takes = behind([root], TAKES)
-        upstream = (self._starved(take, visited) or self._no_records(take) for take in takes)
-        return next(filter(None, upstream), None) or self._all_filtered(root, takes)
+        dequeues = behind([root], ops.DEQUEUES_AND_READS)
+        upstream = (self._starved(dequeue, visited) or self._no_records(dequeue) for dequeue in dequeues)
+        return next(filter(None, upstream), None) or self._all_filtered(root, dequeues)
 
-    def _all_filtered(self, root: Op, takes: list[Op]) -> Stall | None:
-        known, enqueues = notes_on(root.graph, "filters"), behind([root], ops.ENQUEUES)
+    def _all_filtered(self, root: Op, dequeues: list[Op]) -> Stall | None:
+        known = notes_on(root.graph, "filters")
         if root not in known:
-            is_endless = len(enqueues) == 1 and not any(map(self._scene.counters, takes))
-            checks = [lambda enqueue: unseen.keeps_nothing(self._scene, enqueue)]
+            enqueues = behind([root], ops.ENQUEUES)
+            is_endless = len(enqueues) == 1 and not any(map(self._input_graph.counters, dequeues))
+            checks = [lambda enqueue: unseen.keeps_nothing(self._input_graph, enqueue)]
             known[root] = first_fault(checks, enqueues[0]) if is_endless else None
         cycle = "Without num_epochs the data is read for ever, so the script hangs."
         return known[root] and Stall(known[root].adding(cycle), is_certain=True, is_on_disk=True)
 
-    def _no_records(self, take: Op) -> Stall | None:
-        source = self._scene.input(take) if ops.kind(take) in ops.READS else None
-        if not source or self._scene.counters(take) or not self._scene.producer(ops.queue_of(take)):
+    def _no_records(self, dequeue: Op) -> Stall | None:
+        source = self._input_graph.input(dequeue) if ops.kind(dequeue) in ops.READS else None
+        if not source or self._input_graph.counters(dequeue) or not self._input_graph.producer(ops.queue_of(dequeue)):
             return None
         if not all(datafiles.has_no_record(name, source.layout) for name in source.files):
             return None
@@ -142,7 +147,7 @@ class Hangs:
         return Stall(found.adding(cycle), is_certain=True, is_on_disk=True) if found else None
 
     def _not_started(self, runner: Any) -> list[str]:
-        if runner not in self._scene.graph.get_collection("queue_runners"):
+        if runner not in self._input_graph.graph.get_collection("queue_runners"):
             return [
                 "Its QueueRunner is not in the collection that tf.train.start_queue_runners starts.",
                 "Call tf.train.add_queue_runner(runner) before that, or runner.create_threads(sess, start=True).",
@@ -152,7 +157,7 @@ class Hangs:
                 f"start_queue_runners ran too early, at {self._log.starts[-1]}, before this queue was built.",
                 "It starts only the runners that exist by then. Call it after the whole pipeline is built.",
             ]
-        if sessions_of(runner) or any(log_of(other).starts for other in list(observer.sessions)):
+        if sessions_of(runner) or any(log_of(other).starts for other in list(activity.sessions)):
             return [
                 "Runners were started for another session, and each session has queues of its own.",
                 f"Call {_START} with this session.",
@@ -187,7 +192,7 @@ class Hangs:
         if ops.kind(queue) not in ops.QUEUES or queue.get_attr("capacity") <= 0 or self._session.sess_str:
             return None
         # A runner that takes from it may be slow, and is then at work in an op that is none of this step's.
-        drains = [op for op in ops.users(queue) if op in self._scene.wiring.fills]
+        drains = [op for op in ops.users(queue) if op in self._input_graph.wiring.fills]
         if any(ops.kind(op) in _MAY_BLOCK - ops.READS for op in ops.reachable(drains, ops.consumers)):
             return None
         finding = fault(

@@ -1,51 +1,23 @@
-"""What the observer notes about steps, sessions, runners and writers, and TensorFlow's own private notes on them."""
+"""What is noted about sessions, runners and writers, and TensorFlow's own private notes on them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
 from tf1compat._locations import Location
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops, steps
+from tf1compat.graph.ops import Op
+from tf1compat.hooks.sessions import Run
 
 v1 = tf.compat.v1
 
 
-class Step(NamedTuple):
-    """One call of `sess.run`."""
-
-    session: Any
-    fetched: Sequence[tf.Tensor]
-    targets: Sequence[Op]
-    fed: Any  # references to tensors
-    options: bytes
-
-    def members(self) -> set[Op]:
-        """The ops that it needs, up to the dequeues and reads."""
-        fed = self.fed_names
-
-        def needs(op: Op) -> list[Op]:
-            inputs = [tensor.op for tensor in op.inputs if tensor.name not in fed]
-            return [] if ops.kind(op) in ops.PULLS else inputs + list(op.control_inputs)
-
-        return ops.reachable([*(t.op for t in self.fetched if t.name not in fed), *self.targets], needs)
-
-    @property
-    def fed_names(self) -> frozenset[str]:
-        return frozenset(reference.deref().name for reference in self.fed)
-
-    @property
-    def signature(self) -> object:
-        """Equal for steps that run the same ops."""
-        return tuple(tensor.name for tensor in self.fetched), tuple(op.name for op in self.targets), self.fed_names
-
-    @property
-    def has_timeout(self) -> bool:
-        return bool(v1.RunOptions.FromString(self.options).timeout_in_ms or timeout_of(self.session))
+def ops_after_dequeues(run: Run) -> set[Op]:
+    """The ops that a run needs, up to and including its dequeues and reads."""
+    return steps.needed_ops([*run.fetched, *run.targets], run.fed_names, stop_at=ops.ELEMENT_SOURCES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +57,6 @@ class OpenWriter:
 
 def log_of(session: Any) -> SessionLog:
     return vars(session).get("_tf1compat_log") or vars(session).setdefault("_tf1compat_log", SessionLog())
-
-
-def is_closed(session: Any) -> bool:
-    return bool(getattr(session, "_closed", False))
 
 
 def timeout_of(session: Any) -> int:

@@ -15,11 +15,13 @@ from tf1compat._messages import Unsupported
 from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.datafiles import Deadline, Record
 from tf1compat.diagnose.errors import RUNTIME_ERRORS, failing_op, words_of
-from tf1compat.diagnose.scene import BATCHES, TAKES, Scene, batch_size
-from tf1compat.pipeline import fragments, ops
+from tf1compat.diagnose.input_graph import BATCHES, InputGraph, batch_size
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.hooks.sessions import PrivateSession
+from tf1compat.pipeline import fragments
 from tf1compat.pipeline.enqueues import parse_enqueue
-from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.state import initialise_tables, private_session, with_table_initializers
+from tf1compat.pipeline.state import initialise_tables, with_table_initializers
 
 
 class Row(NamedTuple):
@@ -57,24 +59,24 @@ class Culprit(Exception):
 class _Copy:
     """The ops behind some roots, in a graph of their own, with what the dequeues and reads give left to be fed."""
 
-    def __init__(self, scene: Scene, tensors: Sequence[tf.Tensor], effects: Sequence[Op]) -> None:
-        members = ops.ancestors([*(tensor.op for tensor in tensors), *effects], stop_at=ops.PULLS)
-        body = {op for op in members if ops.kind(op) not in ops.PULLS}
+    def __init__(self, input_graph: InputGraph, tensors: Sequence[tf.Tensor], effects: Sequence[Op]) -> None:
+        members = ops.ancestors([*(tensor.op for tensor in tensors), *effects], stop_at=ops.ELEMENT_SOURCES)
+        body = {op for op in members if ops.kind(op) not in ops.ELEMENT_SOURCES}
         fragments.check_liftable(body)
-        self.takes = ops.in_order(op for op in members if ops.kind(op) in TAKES)
+        self.dequeues = ops.in_order(op for op in members if ops.kind(op) in ops.DEQUEUES_AND_READS)
         read = {tensor.name: tensor for op in body for tensor in op.inputs if tensor.op not in body}
         self.given = read | {tensor.name: tensor for tensor in tensors if tensor.op not in body}
-        if any(tensor.op not in self.takes for tensor in self.given.values()):
+        if any(tensor.op not in self.dequeues for tensor in self.given.values()):
             raise Unsupported("the decoder depends on the number of the epoch")
-        if not self.takes and any(ops.kind(op) in ops.PYTHON for op in body):
+        if not self.dequeues and any(ops.kind(op) in ops.PYTHON for op in body):
             raise Unsupported("the elements are made in Python")
         self._body = body
         body = with_table_initializers(body)
-        scene.state.freeze(body)
+        input_graph.state.freeze(body)
         with tf.Graph().as_default() as graph:
             self._holders = {name: tf.compat.v1.placeholder(t.dtype, name="traced") for name, t in read.items()}
-            tf.graph_util.import_graph_def(scene.state.export(body), self._holders, name="")
-        self._session = private_session(graph)
+            tf.graph_util.import_graph_def(input_graph.state.export(body), self._holders, name="")
+        self._session = PrivateSession(graph)
         initialise_tables(self._session)
 
     def run(self, given: dict[str, Any], tensors: Sequence[tf.Tensor], effects: Sequence[Op] = ()) -> list[Any]:
@@ -114,9 +116,9 @@ class Tracer:
     `select` thins out the records and rows at the sources, before any decoder spends time on them.
     """
 
-    def __init__(self, scene: Scene, select: Callable[[Iterator[Any]], Iterator[Any]] = iter) -> None:
-        self._scene, self._select = scene, select
-        self._deadline = Deadline(scene.seconds)
+    def __init__(self, input_graph: InputGraph, select: Callable[[Iterator[Any]], Iterator[Any]] = iter) -> None:
+        self._input_graph, self._select = input_graph, select
+        self._deadline = Deadline(input_graph.seconds)
 
     def computed(self, tensors: Sequence[tf.Tensor], effects: Sequence[Op] = ()) -> Iterator[Element]:
         """What `tensors` hold, for one element after another."""
@@ -132,7 +134,7 @@ class Tracer:
         tensors = [*dense.values(), *tests, *([] if parsed.row_mask is None else [parsed.row_mask])]
         effects = [value.values.op for index, value in parts.items() if index not in dense]
         effects += parsed.effects if wanted is None else []
-        effects = [op for op in effects if ops.kind(op) not in ops.PULLS]
+        effects = [op for op in effects if ops.kind(op) not in ops.ELEMENT_SOURCES]
         shapes = [tf.TensorShape(shape) for shape in ops.queue_of(enqueue).get_attr("shapes")]
         sound = None
         for origins, values, value_of in self._steps(tensors, effects):
@@ -153,17 +155,17 @@ class Tracer:
                     yield Element(origin, {index: value[row] for index, value in zip(dense, values, strict=False)})
 
     def _steps(self, tensors: Sequence[tf.Tensor], effects: Sequence[Op]) -> Iterator[tuple[list[Any], list[Any], Any]]:
-        copy = _Copy(self._scene, tensors, effects)
-        used = {take: {t.value_index for t in copy.given.values() if t.op is take} for take in copy.takes}
+        copy = _Copy(self._input_graph, tensors, effects)
+        used = {dequeue: {t.value_index for t in copy.given.values() if t.op is dequeue} for dequeue in copy.dequeues}
 
         def given_by(groups: Sequence[Sequence[Element]]) -> dict[str, Any]:
             given = {}
-            for take, group in zip(copy.takes, groups, strict=True):
-                many = ops.kind(take) in (*BATCHES, "ReaderReadUpTo")
-                rows = list(itertools.islice(itertools.cycle(group), batch_size(take) or len(group)))
-                for index in used[take]:
+            for dequeue, group in zip(copy.dequeues, groups, strict=True):
+                many = ops.kind(dequeue) in (*BATCHES, "ReaderReadUpTo")
+                rows = list(itertools.islice(itertools.cycle(group), batch_size(dequeue) or len(group)))
+                for index in used[dequeue]:
                     column = [row.values[index] for row in rows]
-                    given[take.outputs[index].name] = _stacked(column) if many else _array(column[0])
+                    given[dequeue.outputs[index].name] = _stacked(column) if many else _array(column[0])
             return given
 
         def attempt(groups: Sequence[Sequence[Element]]) -> tuple[list[Any], list[Any], Any]:
@@ -178,12 +180,12 @@ class Tracer:
             try:
                 return origins, copy.run(given, tensors, effects), value_of
             except RUNTIME_ERRORS as error:
-                op = failing_op(error, self._scene.graph) or copy.first_to_fail(given)
+                op = failing_op(error, self._input_graph.graph) or copy.first_to_fail(given)
                 misfit = _misfit(op, value_of)
                 raise Culprit(origins[0], op, words_of(error, op), value_of, misfit, batch=tuple(origins)) from None
 
         sound = None
-        streams = [self._groups(take, used[take]) for take in copy.takes]
+        streams = [self._groups(dequeue, used[dequeue]) for dequeue in copy.dequeues]
         for groups in zip(*streams, strict=False) if streams else [()]:
             try:
                 step = attempt(groups)
@@ -198,13 +200,13 @@ class Tracer:
             sound = step[2]
             yield step
 
-    def _groups(self, take: Op, wanted: Collection[int]) -> Iterator[list[Element]]:
-        elements = self._read(take) if ops.kind(take) in ops.READS else self._held(ops.queue_of(take), wanted)
-        while group := list(itertools.islice(elements, batch_size(take) or 1)):
+    def _groups(self, dequeue: Op, wanted: Collection[int]) -> Iterator[list[Element]]:
+        elements = self._read(dequeue) if ops.kind(dequeue) in ops.READS else self._held(ops.queue_of(dequeue), wanted)
+        while group := list(itertools.islice(elements, batch_size(dequeue) or 1)):
             yield group
 
     def _read(self, read: Op) -> Iterator[Element]:
-        source = self._scene.input(read)
+        source = self._input_graph.input(read)
         if not source:
             raise Unsupported("the reader's files are not known")
         records = (record for name in source.files for record in datafiles.records(name, source.layout))
@@ -212,14 +214,14 @@ class Tracer:
             yield Element(record, {0: record.key, 1: record.data})
 
     def _held(self, queue: Op, wanted: Collection[int]) -> Iterator[Element]:
-        if producer := self._scene.producer(queue):
+        if producer := self._input_graph.producer(queue):
             for row in self._select(self._timed(map(Row, range(1, producer.rows + 1)))):
                 yield Element(row, {index: producer.columns[index][row.number - 1] for index in wanted})
             return
-        enqueues = self._scene.enqueues(queue)
+        enqueues = self._input_graph.enqueues(queue)
         if not enqueues:
             raise Unsupported("the queue is fed from Python")
-        for enqueue in self._scene.distinct(enqueues):
+        for enqueue in self._input_graph.distinct(enqueues):
             yield from self.enqueued(enqueue, wanted)
 
     def _timed(self, items: Iterable[Any]) -> Iterator[Any]:
@@ -249,13 +251,13 @@ def odd_ones(items: Iterator[Any]) -> Iterator[Any]:
             yield item
 
 
-def find_culprit(scene: Scene, op: Op) -> Culprit | None:
+def find_culprit(input_graph: InputGraph, op: Op) -> Culprit | None:
     """The first element on which `op`, or an op ahead of it in the same step, fails.
 
     Raises OutOfTime if there is none among the elements that there was time for.
     """
-    for is_quick in [True, False] if _has_one_source(scene, op) else [False]:
-        tracer = Tracer(scene, odd_ones) if is_quick else Tracer(scene)
+    for is_quick in [True, False] if _has_one_source(input_graph, op) else [False]:
+        tracer = Tracer(input_graph, odd_ones) if is_quick else Tracer(input_graph)
         try:
             for _ in tracer.enqueued(op) if ops.kind(op) in ops.ENQUEUES else tracer.computed([], [op]):
                 pass
@@ -264,7 +266,11 @@ def find_culprit(scene: Scene, op: Op) -> Culprit | None:
     return None
 
 
-def _has_one_source(scene: Scene, op: Op) -> bool:
+def _has_one_source(input_graph: InputGraph, op: Op) -> bool:
     """Sources that are read side by side must not be thinned out, or their pairs would change."""
-    takes = scene.upstream(take for take in ops.ancestors([op], stop_at=ops.PULLS) if ops.kind(take) in TAKES)
-    return len(scene.producers(takes)) == 1 and any(ops.kind(take) in ops.READS for take in takes)
+    dequeues = input_graph.upstream(
+        dequeue
+        for dequeue in ops.ancestors([op], stop_at=ops.ELEMENT_SOURCES)
+        if ops.kind(dequeue) in ops.DEQUEUES_AND_READS
+    )
+    return len(input_graph.producers(dequeues)) == 1 and any(ops.kind(dequeue) in ops.READS for dequeue in dequeues)

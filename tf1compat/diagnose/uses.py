@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 import tensorflow as tf
 
 from tf1compat.diagnose.features import PARSERS, wanted_by
-from tf1compat.diagnose.scene import TAKES, Scene
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.diagnose.input_graph import InputGraph
+from tf1compat.graph import ops, steps
+from tf1compat.graph.ops import Op
 
-#: A part of an element: the take's output, then which feature, column or slice of it; None for all of it.
+#: A part of an element: the dequeue's output, then which feature, column or slice of it; None for all of it.
 Field = tuple[int, object]
 
 
-def fields_of(take: Op, members: Collection[Op], results: Iterable[tf.Tensor] = ()) -> set[Field]:
-    """The parts of a take's element that some ops use, or that are among the `results`."""
+def fields_of(dequeue: Op, members: Collection[Op], results: Iterable[tf.Tensor] = ()) -> set[Field]:
+    """The parts of a dequeue's element that some ops use, or that are among the `results`."""
     wanted = {tensor.name for tensor in results}
 
     def is_used(tensor: tf.Tensor) -> bool:
@@ -32,7 +32,7 @@ def fields_of(take: Op, members: Collection[Op], results: Iterable[tf.Tensor] = 
                 yield from (feature.key for feature in wanted_by(op) if is_used(feature.tensor))
             elif op.type == "DecodeCSV":
                 yield from (column.value_index for column in op.outputs if is_used(column))
-            elif op.type == "GatherV2" and op.inputs[1] is tensor and tensor.op is take:
+            elif op.type == "GatherV2" and op.inputs[1] is tensor and tensor.op is dequeue:
                 yield op.inputs[0].name
             elif op.type in ("Slice", "StridedSlice") and tensor.op.type == "DecodeRaw":
                 yield str(tf.get_static_value(op.inputs[1]))
@@ -43,7 +43,7 @@ def fields_of(take: Op, members: Collection[Op], results: Iterable[tf.Tensor] = 
             else:
                 yield None
 
-    return {(tensor.value_index, part) for tensor in take.outputs for part in parts(tensor)}
+    return {(tensor.value_index, part) for tensor in dequeue.outputs for part in parts(tensor)}
 
 
 def are_disjoint(first: set[Field], second: set[Field]) -> bool:
@@ -55,7 +55,7 @@ def are_disjoint(first: set[Field], second: set[Field]) -> bool:
 class Use:
     """One kind of `sess.run`, or a dequeue or read that the script has yet to run."""
 
-    scene: Scene
+    input_graph: InputGraph
     where: str
     members: frozenset[Op]
     fetched: tuple[tf.Tensor, ...] = ()
@@ -64,21 +64,21 @@ class Use:
     in_background: bool = False
 
     @functools.cached_property
-    def takes(self) -> list[Op]:
-        return ops.in_order(op for op in self.members if ops.kind(op) in TAKES)
+    def dequeues(self) -> list[Op]:
+        return ops.in_order(op for op in self.members if ops.kind(op) in ops.DEQUEUES_AND_READS)
 
     @functools.cached_property
     def queues(self) -> set[Op]:
-        return set(map(ops.queue_of, self.takes))
+        return set(map(ops.queue_of, self.dequeues))
 
     @functools.cached_property
     def trains(self) -> bool:
-        return any("Apply" in op.type or op.type.startswith(("ScatterSub", "ResourceScatter")) for op in self.members)
+        return steps.is_training_step(self.members)
 
     @functools.cached_property
     def results(self) -> frozenset[str]:
         """What it gets out of the data, other than summaries."""
-        fed_by_data = ops.descendants(self.takes, self.members)
+        fed_by_data = ops.descendants(self.dequeues, self.members)
         return frozenset(t.name for t in self.fetched if t.op in fed_by_data and "Summary" not in t.op.type)
 
     @functools.cached_property
@@ -86,20 +86,20 @@ class Use:
         return not self.trains and not self.results and any("Summary" in op.type for op in self.members)
 
     def fields(self, queue: Op) -> set[Field]:
-        takes = (take for take in self.takes if ops.queue_of(take) is queue)
-        return {part for take in takes for part in fields_of(take, self.members, self.fetched)}
+        dequeues = (dequeue for dequeue in self.dequeues if ops.queue_of(dequeue) is queue)
+        return {part for dequeue in dequeues for part in fields_of(dequeue, self.members, self.fetched)}
 
     @functools.cached_property
     def enqueues(self) -> list[Op]:
         """All that the runners upstream run."""
-        return [op for queue in self.scene.queues(self.takes) for op in self.scene.enqueues(queue)]
+        return [op for queue in self.input_graph.queues(self.dequeues) for op in self.input_graph.enqueues(queue)]
 
 
 @dataclass
 class History:
     """The steps of one session that took from a queue, in order."""
 
-    scene: Scene
+    input_graph: InputGraph
     steps: list[Use] = field(default_factory=list)
     #: The runners that were started.
     running: set[object] = field(default_factory=set)

@@ -1,1 +1,1 @@
-"""The two interpreters of a description, queue runners and tf.data, and the swap from one to the other."""
+"""The two ways to run a pipeline: on queue runners, and on tf.data. Start at `datasets`."""

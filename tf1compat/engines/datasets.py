@@ -12,9 +12,10 @@ from tf1compat.engines import batching, decoders, files, schedule, seeded_shuffl
 from tf1compat.engines.replay import Replayer
 from tf1compat.engines.sources import FOR_EVER, Shard
 from tf1compat.engines.streams import UNEVEN, Stream
+from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
-from tf1compat.pipeline.state import State, initialise_tables, private_session
+from tf1compat.pipeline.state import State, initialise_tables
 
 #: Records are decoded this many bytes at a time, or one batch at a time if that is more.
 CHUNK_BYTES = 8 << 20
@@ -53,14 +54,13 @@ def dataset(description: Description, options: Options = _DEFAULTS) -> tf.data.D
 @tf.autograph.experimental.do_not_convert
 def count_elements(stage: Stage, state: State, most: int) -> int:
     """How many elements a stage gives, up to `most`, without decoding them where that can be avoided."""
-    while isinstance(stage, Map | Queue) and len(stage.sources) == 1:
-        stage = stage.source
+    stage = stage.looking_through(Map, Queue)
     if isinstance(stage, Read) and stage.format.kind == "whole":
         stage = stage.source
     with tf.Graph().as_default() as graph:
         builder = Builder(stage, state, feed_constants=True)
         count = builder.stream(stage).rows().take(most).reduce(0, lambda total, _: total + 1)
-    with private_session(graph) as session:
+    with PrivateSession(graph) as session:
         initialise_tables(session)
         return int(session.run(count, builder.replayer.feeds))
 

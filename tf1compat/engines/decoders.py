@@ -13,7 +13,7 @@ from tf1compat.engines.replay import Replayer
 from tf1compat.engines.schedule import Mode, Segment
 from tf1compat.engines.streams import Stream
 from tf1compat.engines.vectorise import vectorised
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.stages import Map, Queue, Read
 
@@ -26,9 +26,7 @@ def decode(stage: Map, stream: Stream, replayer: Replayer, chunk: int | None, wa
     if not stage.uniform:
         return _deal(stage, stream, replayer)
     dense = not any(isinstance(value, tf.SparseTensor) for value in stage.fragment.outputs)
-    source = stage.source
-    while isinstance(source, Queue) and len(source.sources) == 1:
-        source = source.source
+    source = stage.source.looking_through(Queue)
     segments = schedule.split(
         stage.fragment,
         vector_front=chunk is not None and stream.stackable,

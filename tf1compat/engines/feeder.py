@@ -12,9 +12,10 @@ import tensorflow as tf
 
 from tf1compat.engines import datasets
 from tf1compat.engines.datasets import Builder, Options
+from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Stage
-from tf1compat.pipeline.state import initialise_tables, private_session
+from tf1compat.pipeline.state import initialise_tables
 
 Element = tuple[Any, ...]
 
@@ -87,7 +88,7 @@ class _Source:
                 elements = builder.stream(root).rows().skip(skip)
             iterator = tf.compat.v1.data.make_initializable_iterator(datasets.tuned(elements))
             self._next = iterator.get_next()
-        self._session = private_session(graph)
+        self._session = PrivateSession(graph)
         initialise_tables(self._session)
         self._session.run(iterator.initializer, builder.replayer.feeds)
 

@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from tf1compat._messages import BadInput, Unsupported
 from tf1compat.engines import readers
-from tf1compat.pipeline.internals import notes_on
+from tf1compat.graph.internals import notes_on
+from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.stages import Read, Stage
-from tf1compat.pipeline.state import plain_message, private_session
+from tf1compat.pipeline.state import plain_message
 
 #: Where the files can't be listed, records are taken to be this large.
 _ASSUMED_RECORD_BYTES = 1 << 16
@@ -98,7 +99,7 @@ def _largest_of_first_records(stage: Read, files: list[tuple[str, int]]) -> int 
         count = 1 if stage.format.kind == "tfrecord" else _SAMPLED_RECORDS
         first = readers.records(name, size, stage.format, count).take(1).map(lambda some: tf.strings.length(some))
         largest = first.reduce(-1, lambda most, lengths: tf.maximum(most, tf.reduce_max(lengths)))
-    with private_session(graph) as session:
+    with PrivateSession(graph) as session:
         for file, length in files:
             try:
                 found = int(session.run(largest, {name: os.fsencode(file), size: length}))

@@ -7,9 +7,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
+from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.state import initialise_tables, private_session
+from tf1compat.pipeline.state import initialise_tables
 from tf1compat.pipeline.variants import copy_graph
 
 
@@ -23,7 +24,7 @@ def batches(description: Description) -> Generator[tuple[Any, ...], None, None]:
     coordinator = tf.compat.v1.train.Coordinator(clean_stop_exception_types=())
     with graph.as_default():
         counters = [_zeroed(op) for op in graph.get_operations() if ops.kind(op) in ops.VARIABLES]
-    session = private_session(graph)
+    session = PrivateSession(graph)
     ended = False
     try:
         initialise_tables(session)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.state import State
 

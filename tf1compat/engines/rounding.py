@@ -11,8 +11,8 @@ from collections.abc import Callable, Collection
 
 import tensorflow as tf
 
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 
 _SUMS = {"Add", "AddV2", "AddN", "Sub"}
 _DIVISIONS = {"Div", "RealDiv"}

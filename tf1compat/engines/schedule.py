@@ -13,9 +13,10 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from tf1compat.engines import rounding, vector_rules
-from tf1compat.pipeline import fragments, ops
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.pipeline import fragments
 from tf1compat.pipeline.fragments import Fragment
-from tf1compat.pipeline.ops import Op
 
 #: With fewer ops than this, and no parser or cast among them, stacking records costs more than it saves.
 _WORTH_VECTORISING = 4
@@ -40,7 +41,7 @@ class Segment:
 
 def needs_order(op: Op) -> bool:
     """Whether running `op` on records out of order could change a result."""
-    if ops.kind(op) in ops.RANDOM:
+    if ops.is_random(op):
         return ops.seeds_of(op) is not None
     return ops.kind(op) in ops.PYTHON or op.type in ops.FUNCTIONAL or op.type.startswith("Print")
 
@@ -51,7 +52,7 @@ def varying_ops(fragment: Fragment) -> set[Op]:
     starts = (
         op
         for op in fragment.ops
-        if ops.kind(op) in ops.RANDOM or needs_order(op) or any(tensor.name in given for tensor in op.inputs)
+        if ops.is_random(op) or needs_order(op) or any(tensor.name in given for tensor in op.inputs)
     )
     return ops.descendants(starts, fragment.ops)
 
@@ -115,7 +116,7 @@ class _Splitter:
 
     def is_free_draw(self, op: Op) -> bool:
         return (
-            ops.kind(op) in ops.RANDOM
+            ops.is_random(op)
             and needs_order(op)
             and not self.parents(op)
             and not self.inputs(op)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tensorflow as tf
 
 from tf1compat.engines.streams import UNEVEN, Stream
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.stages import Batch, Bucket, Stage
 
 #: Bounds the chunks that are on their way from the workers.

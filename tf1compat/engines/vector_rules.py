@@ -14,8 +14,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat.engines import rounding
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 
 
 @dataclass(frozen=True)

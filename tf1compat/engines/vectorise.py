@@ -10,10 +10,11 @@ import tensorflow as tf
 
 from tf1compat.engines import schedule, vector_rules
 from tf1compat.engines.replay import Replayer
-from tf1compat.pipeline import fragments, ops
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.hooks.sessions import PrivateSession
+from tf1compat.pipeline import fragments
 from tf1compat.pipeline.fragments import Fragment
-from tf1compat.pipeline.ops import Op
-from tf1compat.pipeline.state import private_session
 
 _Values = dict[str, tf.Tensor]
 _MOVES = {"Slice", "StridedSlice", "Reshape", "Transpose", "ReverseV2", "ExpandDims", "Squeeze", "Identity"}
@@ -114,7 +115,7 @@ def _has_xla() -> bool:
     with tf.Graph().as_default() as graph:
         probe = tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
     try:
-        with private_session(graph) as session:
+        with PrivateSession(graph) as session:
             session.run(probe)
     except tf.errors.OpError:
         return False

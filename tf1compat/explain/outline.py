@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
+from tf1compat.codegen.assembly import Assembly
+from tf1compat.codegen.factory import Flow
+from tf1compat.codegen.functions import Function
+from tf1compat.codegen.module import Module
+from tf1compat.codegen.sources import distinct
 from tf1compat.engines import files
 from tf1compat.explain.traps import traps_of
-from tf1compat.migrate.assembly import Assembly
-from tf1compat.migrate.factory import Flow
-from tf1compat.migrate.functions import Function
-from tf1compat.migrate.module import Module
-from tf1compat.migrate.sources import distinct
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description, type_of
 from tf1compat.pipeline.stages import Filter, Map, Producer, Queue, Stage, Unbatch
 

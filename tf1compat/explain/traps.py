@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import tensorflow as tf
 
+from tf1compat.codegen.sources import has_lone_returns
 from tf1compat.engines import files, schedule
-from tf1compat.migrate.sources import has_lone_returns
-from tf1compat.pipeline import ops, producers
+from tf1compat.graph import ops
+from tf1compat.pipeline import producers
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Bucket, Map, Producer, Queue, Read, Stage, Steps, Unbatch
 
@@ -72,7 +73,7 @@ def _map(stage: Map) -> Iterator[str]:
     members = stage.fragment.ops
     if any(op.type.startswith("Resize") for op in members):
         yield "tf.image.resize gives other pixels than TensorFlow 1's resizing. Keep the raw op."
-    if any(ops.kind(op) in ops.RANDOM and schedule.needs_order(op) for op in members):
+    if any(ops.is_random(op) and schedule.needs_order(op) for op in members):
         yield "The draws are seeded. In a parallel map they go to other records, and crops with one seed drift apart."
     if stage.fragment.random_ops:
         yield "Each record gets its own draws. Augmenting after batch() would give a whole batch the same ones."

@@ -1,6 +1,5 @@
-"""Makes old code run: the launcher, the import hook, and everything that they restore."""
+"""The old APIs: what old code gets when it imports TensorFlow, contrib, Keras and the libraries of its time."""
 
 from tf1compat.legacy.installation import install
-from tf1compat.legacy.post_import import when_imported
 
-__all__ = ["install", "when_imported"]
+__all__ = ["install"]

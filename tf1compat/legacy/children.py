@@ -13,21 +13,20 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from tf1compat.hooks import when_imported
 from tf1compat.legacy import ownership
-from tf1compat.legacy.installation import install
-from tf1compat.legacy.post_import import when_imported
 from tf1compat.legacy.settings import Settings, settings
 
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
 _SHELL_COMMAND = re.compile(r"(?P<before>\s*(?:\w+=\S*\s+)*)(?P<python>\S+)(?P<unbuffered> +-u)? +(?=\S+\.py\b)")
 
 
-def hook_spawning(spawn: Any) -> None:
+def hook_spawning(install: Callable[..., None], spawn: Any) -> None:
     """Make multiprocessing's spawn and forkserver children install the layer before they import the script."""
     get_preparation_data = spawn.get_preparation_data
 
     def with_installation(name: str) -> dict[str, Any]:
-        return {**get_preparation_data(name), "tf1compat": _Installation()}
+        return {**get_preparation_data(name), "tf1compat": _Installation(install)}
 
     spawn.get_preparation_data = with_installation
     # From Python 3.14 the fork server imports the script itself, where the layer is not installed.
@@ -43,12 +42,15 @@ def fork_by_default(multiprocessing: Any) -> None:
 class _Installation:
     """Installs the layer in whichever process unpickles it."""
 
+    def __init__(self, install: Callable[..., None]) -> None:
+        self._install = install
+
     def __reduce__(self) -> tuple[Any, ...]:
         main = getattr(sys.modules["__main__"], "__spec__", None)
-        return _install_in_child, (settings, main and main.name)
+        return _install_in_child, (self._install, settings, main and main.name)
 
 
-def _install_in_child(inherited: Settings, main_module: str | None) -> None:
+def _install_in_child(install: Callable[..., None], inherited: Settings, main_module: str | None) -> None:
     from multiprocessing import spawn
 
     vars(settings).update(dataclasses.asdict(inherited))
@@ -59,7 +61,7 @@ def _install_in_child(inherited: Settings, main_module: str | None) -> None:
 
 
 def _import_script(path: str) -> None:
-    from tf1compat.legacy.source import compile_old
+    from tf1compat.legacy.adapting import compile_old
 
     main = ModuleType("__mp_main__")
     main.__file__ = path

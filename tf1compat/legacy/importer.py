@@ -11,7 +11,7 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from tf1compat.legacy import facade, ownership, tables
-from tf1compat.legacy.source.dialects import Dialect, reading_of
+from tf1compat.legacy.adapting.dialects import Dialect, reading_of
 from tf1compat.legacy.tables import python2
 from tf1compat.legacy.tables.libraries import ALWAYS_FACADES
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+
 from tf1compat._messages import BadInput
-from tf1compat.legacy.post_import import when_imported
+from tf1compat.hooks import when_imported
 from tf1compat.legacy.settings import settings
 
 _installed = False
@@ -40,6 +42,6 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     loader.hook_loading()
     notebook.hook_cells()
     when_imported("multiprocessing", children.fork_by_default)
-    when_imported("multiprocessing.spawn", children.hook_spawning)
+    when_imported("multiprocessing.spawn", functools.partial(children.hook_spawning, install))
     when_imported("numpy", numpy_printing.restore)
     when_imported("tensorflow", startup.set_up, first=True)

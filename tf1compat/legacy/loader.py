@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from tf1compat.legacy import ownership
-from tf1compat.legacy.source import compile_old
+from tf1compat.legacy.adapting import compile_old
 
 
 def hook_loading() -> None:

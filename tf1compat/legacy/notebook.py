@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import sys
 
-from tf1compat.legacy import source
-from tf1compat.legacy.source import dialects, rewrite
+from tf1compat.legacy import adapting
+from tf1compat.legacy.adapting import dialects, rewrite
 
 
 def hook_cells() -> None:
@@ -25,7 +25,7 @@ class _Cells:
 
     def convert_syntax(self, lines: list[str]) -> list[str]:
         try:
-            parsed = source.parse("".join(lines), "<cell>", infer=False)
+            parsed = adapting.parse("".join(lines), "<cell>", infer=False)
         except (SyntaxError, ValueError):
             self._reading = dialects.UNREAD
             return lines

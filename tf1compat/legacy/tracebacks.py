@@ -11,8 +11,8 @@ from typing import Any
 
 from tf1compat._locations import Location
 from tf1compat._messages import say
+from tf1compat.legacy.adapting import dialects
 from tf1compat.legacy.settings import settings
-from tf1compat.legacy.source import dialects
 
 _FLOAT_FOR_INTEGER = re.compile(r"float.*\bint|\bint.*float|slice indices must be", re.DOTALL)
 _BYTES_FOR_TEXT = re.compile(r"TypeError: .*(\bbytes.*\bstr\b|\bstr\b.*\bbytes)")

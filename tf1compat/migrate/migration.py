@@ -14,9 +14,9 @@ import numpy as np
 from tf1compat import crosscheck
 from tf1compat._atomic import replacing
 from tf1compat._messages import Unsupported
+from tf1compat.codegen.assembly import Assembly
+from tf1compat.codegen.module import Module, printable
 from tf1compat.engines import files
-from tf1compat.migrate.assembly import Assembly
-from tf1compat.migrate.module import Module, printable
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Read
 

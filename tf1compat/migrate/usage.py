@@ -12,9 +12,9 @@ import warnings
 from collections import defaultdict
 
 from tf1compat._locations import Location
-from tf1compat.migrate.assembly import Assembly
-from tf1compat.migrate.module import identifier
-from tf1compat.pipeline import ops
+from tf1compat.codegen.assembly import Assembly
+from tf1compat.codegen.module import identifier
+from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Map, Producer, Read
 
@@ -43,7 +43,7 @@ def _statements(file: str) -> dict[int, range]:
 
 
 def _members(description: Description) -> list[ops.Op]:
-    members = [*description.queues, *description.pulls]
+    members = [*description.queues, *description.dequeues]
     members += [stage.op.inputs[0].op for stage in description.stages(Read)]
     members += [stage.enqueue for stage in description.stages(Producer)]
     members += [op for stage in description.stages(Map) for branch in stage.branches for op in branch.ops]

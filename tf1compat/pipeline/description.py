@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import tensorflow as tf
 
 from tf1compat._locations import Location
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op, Value
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op, Value
 from tf1compat.pipeline.stages import Stage
 from tf1compat.pipeline.state import State
 
@@ -25,10 +25,10 @@ class Description:
     outputs: tuple[Value, ...]
     #: The nest that the script sees, with an index into `outputs` at each leaf: 0, (0, 1) or {"image": 0}.
     structure: Any
-    #: The pulls that the script's own steps run. Several towers on one queue make several taps.
-    taps: tuple[Op, ...]
-    #: Every pull, queue and QueueRunner of the pipeline.
-    pulls: tuple[Op, ...]
+    #: The dequeues or reads that the script's own steps run. Several towers on one queue make several.
+    last_dequeues: tuple[Op, ...]
+    #: Every dequeue, read, queue and QueueRunner of the pipeline.
+    dequeues: tuple[Op, ...]
     queues: tuple[Op, ...]
     runners: tuple[Any, ...]
     state: State
@@ -39,11 +39,11 @@ class Description:
 
     @property
     def graph(self) -> tf.Graph:
-        return self.taps[0].graph
+        return self.last_dequeues[0].graph
 
     @property
     def location(self) -> Location | None:
-        return ops.location(self.taps[0])
+        return ops.location(self.last_dequeues[0])
 
     def stages(self, of_type: type[S]) -> list[S]:
         return [stage for stage in self.root.walk() if isinstance(stage, of_type)]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op, Value
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op, Value
 
 _SPARSE_STORES = ("AddSparseToTensorsMap", "AddManySparseToTensorsMap")
 
@@ -30,7 +30,7 @@ class Enqueue:
 
     @property
     def effects(self) -> list[Op]:
-        pivots = ops.guarded(ops.in_order(ops.ancestors(self.op.control_inputs, stop_at=ops.PULLS)))
+        pivots = ops.guarded(ops.in_order(ops.ancestors(self.op.control_inputs, stop_at=ops.ELEMENT_SOURCES)))
         return [op for op in self.op.control_inputs if op not in pivots]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Literal
 
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 
 _READERS = {
     "TFRecordReader": "tfrecord",

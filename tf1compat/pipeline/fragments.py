@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.internals import is_stateful
-from tf1compat.pipeline.ops import Op, Value
+from tf1compat.graph import ops, steps
+from tf1compat.graph.internals import is_stateful
+from tf1compat.graph.ops import Op, Value
 
 #: Marked stateful by TensorFlow, yet the same whenever and however often they run on an element.
 _REPEATABLE = {
@@ -48,7 +48,7 @@ class Fragment:
     @functools.cached_property
     def random_ops(self) -> tuple[Op, ...]:
         """The ops that draw numbers. A stateful TF2 `If` or `While` may hide some, and so counts."""
-        return tuple(op for op in self.ops if ops.kind(op) in ops.RANDOM or op.type in ops.FUNCTIONAL)
+        return tuple(op for op in self.ops if ops.is_random(op) or op.type in ops.FUNCTIONAL)
 
     @functools.cached_property
     def signature(self) -> tuple[object, ...]:
@@ -75,12 +75,14 @@ def between(
     given = {tensor.name for tensor in ops.tensors_of(value for value in inputs if value is not None)}
 
     def needs(op: Op) -> list[Op]:
-        if ops.kind(op) in ops.PULLS:
+        if ops.kind(op) in ops.ELEMENT_SOURCES:
             return []
         return [t.op for t in op.inputs if t.name not in given] + [p for p in op.control_inputs if not done(p)]
 
     def done(op: Op) -> bool:
-        return ops.kind(op) in ops.PULLS or op in finished or any(tensor.name in given for tensor in op.outputs)
+        return (
+            ops.kind(op) in ops.ELEMENT_SOURCES or op in finished or any(tensor.name in given for tensor in op.outputs)
+        )
 
     pending = tuple(op for op in effects if not done(op))
     roots = [tensor.op for tensor in ops.tensors_of(outputs) if tensor.name not in given]
@@ -101,7 +103,7 @@ def check_liftable(members: Iterable[Op]) -> None:
             )
         if is_liftable(op):
             continue
-        if kind.startswith(("Assign", "Scatter", "ResourceScatter", "Apply", "ResourceApply")):
+        if steps.writes_variable(op):
             raise ops.declined(
                 op,
                 f"the decoder updates a variable ({op.type})",
@@ -116,7 +118,7 @@ def check_liftable(members: Iterable[Op]) -> None:
 
 def is_liftable(op: Op) -> bool:
     kind = ops.kind(op)
-    if kind == "Placeholder" or kind.startswith(("Assign", "Scatter", "Apply")):
+    if kind == "Placeholder" or steps.writes_variable(op):
         return False
     known = kind in _REPEATABLE or kind in ops.RANDOM or kind in ops.PYTHON or kind.startswith(("TensorArray", "Stack"))
     return known or not is_stateful(op)

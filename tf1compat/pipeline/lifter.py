@@ -1,4 +1,4 @@
-"""Turns the ops behind a pull into stages, working from the script's tensors back to its files."""
+"""Turns the ops behind a dequeue into stages, working from the script's tensors back to its files."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf1compat.pipeline import fragments, ops, producers
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op, Value
+from tf1compat.pipeline import fragments, producers
 from tf1compat.pipeline.enqueues import Enqueue, dequeued, outside_cond, parse_enqueue
 from tf1compat.pipeline.formats import Format, format_of
 from tf1compat.pipeline.fragments import Fragment
-from tf1compat.pipeline.ops import Op, Value
 from tf1compat.pipeline.stages import (
     Batch,
     Bucket,
@@ -37,7 +38,7 @@ _BY_HAND = "Port this pipeline by hand; `tf1compat run` still runs it on its que
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Step:
-    """What one thread does over and over: pull, compute, and hand on `outputs`."""
+    """What one thread does over and over: dequeue, compute, and hand on `outputs`."""
 
     op: Op
     outputs: tuple[Value, ...]
@@ -45,11 +46,13 @@ class _Step:
 
     @property
     def members(self) -> set[Op]:
-        return ops.ancestors([*(t.op for t in ops.tensors_of(self.outputs)), *self.effects], stop_at=ops.PULLS)
+        return ops.ancestors(
+            [*(t.op for t in ops.tensors_of(self.outputs)), *self.effects], stop_at=ops.ELEMENT_SOURCES
+        )
 
     @property
-    def pulls(self) -> list[Op]:
-        return ops.in_order(op for op in self.members if ops.kind(op) in ops.PULLS)
+    def dequeues(self) -> list[Op]:
+        return ops.in_order(op for op in self.members if ops.kind(op) in ops.ELEMENT_SOURCES)
 
 
 class Lifter:
@@ -58,7 +61,7 @@ class Lifter:
     def __init__(self, wiring: Wiring, state: State) -> None:
         self.wiring, self.state = wiring, state
         self.runners: list[Any] = []
-        self.pulls: list[Op] = []
+        self.dequeues: list[Op] = []
         self.queues: list[Op] = []
         self.notes: list[str] = []
 
@@ -70,25 +73,27 @@ class Lifter:
     def _stream(self, steps: Sequence[_Step], shapes: tuple[Shape | None, ...]) -> Stage:
         """Steps that share their sources, as one stream."""
         first = steps[0]
-        if not first.pulls and any(ops.kind(op) in ops.PYTHON for op in first.members):
+        if not first.dequeues and any(ops.kind(op) in ops.PYTHON for op in first.members):
             raise ops.declined(
                 first.op,
                 "the queue is fed from Python, by a py_func that reads no record",
                 "Port that function by hand, with tf.data.Dataset.from_generator.",
             )
-        if len({self._source_key(pull)[0] for pull in first.pulls}) < len(first.pulls):
+        if len({self._source_key(dequeue)[0] for dequeue in first.dequeues}) < len(first.dequeues):
             raise ops.declined(
-                first.pulls[-1],
+                first.dequeues[-1],
                 "one step takes two elements from the same queue or reader, and which gets the earlier is not defined",
                 "Batch by two and split the pair.",
             )
         members = set().union(*(step.members for step in steps))
-        columns = zip(*(step.pulls for step in steps), strict=True)
-        sources = [self._pulled(list(dict.fromkeys(alike)), members, steps) for alike in columns]
+        columns = zip(*(step.dequeues for step in steps), strict=True)
+        sources = [self._dequeued(list(dict.fromkeys(alike)), members, steps) for alike in columns]
         source = self._side_by_side(sources, first.op)
         branches = []
         for step in steps:
-            inputs = [value for stage, pull in zip(sources, step.pulls, strict=True) for value in _given(stage, pull)]
+            inputs = [
+                value for stage, dequeue in zip(sources, step.dequeues, strict=True) for value in _given(stage, dequeue)
+            ]
             branches.append(self._fragment(inputs or [None], step))
         if all(branch.is_identity for branch in branches):
             return source
@@ -105,51 +110,51 @@ class Lifter:
         fragment = fragments.between(inputs, step.outputs, step.effects)
         fragments.check_liftable(fragment.ops)
         conditional = ops.guarded(ops.in_order(ops.ancestors(step.members)))
-        for op in (*step.pulls, *(tensor.op for tensor in ops.tensors_of(step.outputs))):
+        for op in (*step.dequeues, *(tensor.op for tensor in ops.tensors_of(step.outputs))):
             if op in conditional and (fragment.ops or step.effects):
                 raise ops.declined(op, "an element is taken or made inside tf.cond or tf.while_loop", _BY_HAND)
         self.state.freeze(fragment.ops)
         return fragment
 
-    def _source_key(self, pull: Op) -> tuple[object, ...]:
-        """Equal for pulls that draw alike from one stream."""
-        if ops.kind(pull) in ops.COUNTERS:
-            return (pull,)
-        reader = _format_of(pull) if ops.kind(pull) in ops.READS else None
-        return ops.queue_of(pull), ops.kind(pull), self._count_of(pull), reader
+    def _source_key(self, dequeue: Op) -> tuple[object, ...]:
+        """Equal for dequeues that draw alike from one stream."""
+        if ops.kind(dequeue) in ops.COUNTERS:
+            return (dequeue,)
+        reader = _format_of(dequeue) if ops.kind(dequeue) in ops.READS else None
+        return ops.queue_of(dequeue), ops.kind(dequeue), self._count_of(dequeue), reader
 
-    def _count_of(self, pull: Op) -> int | None:
-        if ops.kind(pull) not in ("QueueDequeueMany", "QueueDequeueUpTo", "ReaderReadUpTo"):
+    def _count_of(self, dequeue: Op) -> int | None:
+        if ops.kind(dequeue) not in ("QueueDequeueMany", "QueueDequeueUpTo", "ReaderReadUpTo"):
             return None
-        count = ops.origin(pull.inputs[-1])
+        count = ops.origin(dequeue.inputs[-1])
         if not is_constant(count):
-            raise ops.declined(pull, "the batch size is fed or computed as the script runs", _BY_HAND)
+            raise ops.declined(dequeue, "the batch size is fed or computed as the script runs", _BY_HAND)
         return int(self.state.evaluate([count])[0])
 
-    def _pulled(self, pulls: list[Op], members: set[Op], steps: Sequence[_Step]) -> Stage:
-        """The stream that these alike pulls share."""
-        pull, kind = pulls[0], ops.kind(pulls[0])
-        self.pulls += pulls
+    def _dequeued(self, dequeues: list[Op], members: set[Op], steps: Sequence[_Step]) -> Stage:
+        """The stream that these alike dequeues share."""
+        dequeue, kind = dequeues[0], ops.kind(dequeues[0])
+        self.dequeues += dequeues
         if kind in ops.COUNTERS:
-            return Steps(pull, (), tuple(pull.outputs), pull.get_attr("limit"))
-        source, count = self._queue(ops.queue_of(pull), pull), self._count_of(pull)
+            return Steps(dequeue, (), tuple(dequeue.outputs), dequeue.get_attr("limit"))
+        source, count = self._queue(ops.queue_of(dequeue), dequeue), self._count_of(dequeue)
         wanted = {tensor.name for step in steps for tensor in ops.tensors_of(step.outputs)}
         if kind in ops.READS:
-            key_tensors = [read.outputs[0] for read in pulls]
+            key_tensors = [read.outputs[0] for read in dequeues]
             keys = any(key.name in wanted or members.intersection(key.consumers()) for key in key_tensors)
-            readers = len({ops.origin(read.inputs[0]).op for read in pulls})
-            element = tuple(pull.outputs[0 if keys else 1 :])
-            return Read(pull, (source,), element, _format_of(pull), keys, readers, count)
+            readers = len({ops.origin(read.inputs[0]).op for read in dequeues})
+            element = tuple(dequeue.outputs[0 if keys else 1 :])
+            return Read(dequeue, (source,), element, _format_of(dequeue), keys, readers, count)
         if count is not None:
-            padded = ops.kind(ops.queue_of(pull)) == "PaddingFIFOQueue"
-            return Batch(pull, (source,), dequeued(pull), count, kind == "QueueDequeueUpTo", padded)
-        source = dataclasses.replace(source, element=dequeued(pull))
-        if isinstance(source, Producer) and len(pulls) == 1 and pull.outputs[0].name not in wanted:
+            padded = ops.kind(ops.queue_of(dequeue)) == "PaddingFIFOQueue"
+            return Batch(dequeue, (source,), dequeued(dequeue), count, kind == "QueueDequeueUpTo", padded)
+        source = dataclasses.replace(source, element=dequeued(dequeue))
+        if isinstance(source, Producer) and len(dequeues) == 1 and dequeue.outputs[0].name not in wanted:
             return producers.as_slices(source, members, self.state, self.notes)
         return source
 
-    def _queue(self, queue: Op, pull: Op) -> Stage:
-        feeds = self._feeds(queue, pull)
+    def _queue(self, queue: Op, dequeue: Op) -> Stage:
+        feeds = self._feeds(queue, dequeue)
         enqueues = [parse_enqueue(op) for op in dict.fromkeys(enqueue for _, _, enqueue in feeds)]
         buckets = self._buckets(queue, enqueues)
         if buckets:
@@ -158,13 +163,13 @@ class Lifter:
             self._check_only_enqueues(root, [enqueue])
         producer = producers.recognise(queue, enqueues[0], self.state) if len(feeds) == 1 else None
         if producer:
-            self.pulls += _Step(queue, enqueues[0].values, tuple(enqueues[0].effects)).pulls
+            self.dequeues += _Step(queue, enqueues[0].values, tuple(enqueues[0].effects)).dequeues
             return producer
         shapes = _shapes_of(queue, enqueues[0].values)
         groups: dict[object, list[tuple[Enqueue, _Step]]] = defaultdict(list)
         for enqueue in enqueues:
             step = _step_of(enqueue)
-            sources = tuple(map(self._source_key, step.pulls)) or enqueue
+            sources = tuple(map(self._source_key, step.dequeues)) or enqueue
             manner = enqueue.many, enqueue.row_mask is None, tuple(c.expected for c in enqueue.conditions)
             groups[sources, manner].append((enqueue, step))
         streams = tuple(self._enqueued(group[0][0], [step for _, step in group], shapes) for group in groups.values())
@@ -172,14 +177,14 @@ class Lifter:
         spare = tuple(root for _, root, enqueue in feeds if enqueue not in leaders)
         return Queue(queue, streams, enqueues[0].values, len(feeds), shapes, spare)
 
-    def _feeds(self, queue: Op, pull: Op) -> list[tuple[Any, Op, Op]]:
+    def _feeds(self, queue: Op, dequeue: Op) -> list[tuple[Any, Op, Op]]:
         """The threads that fill a queue, once it is clear that nothing else does."""
         if ops.kind(queue) not in ops.QUEUES:
-            raise ops.declined(pull, "the queue to take from is chosen as the script runs", _BY_HAND)
+            raise ops.declined(dequeue, "the queue to take from is chosen as the script runs", _BY_HAND)
         if ops.kind(queue) == "PriorityQueue":
             raise ops.declined(queue, "a PriorityQueue's order depends on thread timing", _BY_HAND)
         if queue in self.queues:
-            raise two_consumers(pull, queue)
+            raise two_consumers(dequeue, queue)
         self.queues.append(queue)
         feeds = self.wiring.feeds.get(queue, [])
         by_runners = {enqueue for _, _, enqueue in feeds}
@@ -200,9 +205,11 @@ class Lifter:
         return feeds
 
     def _check_only_enqueues(self, root: Op, enqueues: Sequence[Op]) -> None:
-        extras = ops.ancestors([root], stop_at=ops.PULLS) - ops.ancestors(enqueues, stop_at=ops.PULLS)
+        extras = ops.ancestors([root], stop_at=ops.ELEMENT_SOURCES) - ops.ancestors(
+            enqueues, stop_at=ops.ELEMENT_SOURCES
+        )
         for op in ops.in_order(extras):
-            if ops.kind(op) in ops.ENQUEUES | ops.PULLS | ops.PYTHON:
+            if ops.kind(op) in ops.ENQUEUES | ops.ELEMENT_SOURCES | ops.PYTHON:
                 raise ops.declined(op, f"one thread both fills a queue and runs {op.type} beside it", _BY_HAND)
         fragments.check_liftable(extras)
 
@@ -239,7 +246,7 @@ class Lifter:
         if None in keys or len(keys) > 1 or len(contents) > 1 or len({enqueue for _, _, enqueue in feeds[0]}) > 1:
             raise ops.declined(top, "these queues are combined in a way that is not plain bucketing", _BY_HAND)
         self._check_only_enqueues(feeds[0][0][1], [sorter.op for sorter in sorters])
-        self.pulls += takes
+        self.dequeues += takes
         keep = first.conditions[1:]
         outputs = (*first.values, top.graph.get_tensor_by_name(keys.pop()), *(c.predicate for c in keep))
         stream = self._stream([_Step(first.op, outputs)], (None,) * len(outputs))
@@ -250,20 +257,22 @@ class Lifter:
         return Bucket(top, (stream,), (), sizes, ops.kind(takes[0]) == "QueueDequeueUpTo", shapes)
 
 
-def two_consumers(pull: Op, source: Op) -> Exception:
+def two_consumers(dequeue: Op, source: Op) -> Exception:
     return ops.declined(
-        pull,
+        dequeue,
         f"two consumers take turns at {source.name}, so thread timing decides which gets each element",
         "Give each consumer a producer and a reader of its own, or batch all of the tensors in one call.",
     )
 
 
-def _given(stage: Stage, pull: Op) -> Sequence[Value]:
-    """The tensors in which one of several alike pulls delivers the stage's element."""
+def _given(stage: Stage, dequeue: Op) -> Sequence[Value]:
+    """The tensors in which one of several alike dequeues delivers the stage's element."""
     if isinstance(stage, Read):
-        return pull.outputs[0 if stage.keys else 1 :]
-    made_by_pull = pull in ops.ancestors((t.op for t in ops.tensors_of(stage.element)), stop_at=ops.PULLS)
-    return stage.element if made_by_pull else dequeued(pull)
+        return dequeue.outputs[0 if stage.keys else 1 :]
+    made_by_dequeue = dequeue in ops.ancestors(
+        (t.op for t in ops.tensors_of(stage.element)), stop_at=ops.ELEMENT_SOURCES
+    )
+    return stage.element if made_by_dequeue else dequeued(dequeue)
 
 
 def _step_of(enqueue: Enqueue) -> _Step:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
-from tf1compat.pipeline import internals, ops
+from tf1compat.graph import internals, ops
+from tf1compat.graph.ops import Op
 from tf1compat.pipeline.fragments import Fragment
-from tf1compat.pipeline.ops import Op
 
 _Stateless = Callable[[Op, tf.Tensor], Sequence[tf.Tensor]]
 
@@ -49,9 +49,11 @@ _STATELESS: dict[str, _Stateless] = {
 def pin(branches: Sequence[Fragment], copy: tf.Graph) -> None:
     """Rewire a Map's ops in `copy`, the default graph. Draws that can't be pinned stay random."""
     for fragment in branches:
-        # Inside a loop, one seed would give every round the same draw.
-        looping = _inside_loops(fragment)
-        draws = [op for op in fragment.random_ops if ops.kind(op) in _STATELESS and op not in looping]
+        draws = [op for op in fragment.random_ops if ops.kind(op) in _STATELESS]
+        if draws:
+            # Inside a loop, one seed would give every round the same draw.
+            looping = _inside_loops(fragment)
+            draws = [op for op in draws if op not in looping]
         if not draws:
             continue
         fingerprint = _fingerprint([copy.get_tensor_by_name(tensor.name) for tensor in fragment.input_tensors])

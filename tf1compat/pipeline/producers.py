@@ -8,9 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat._messages import BadInput
-from tf1compat.pipeline import fragments, ops
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.pipeline import fragments
 from tf1compat.pipeline.enqueues import Enqueue
-from tf1compat.pipeline.ops import Op
 from tf1compat.pipeline.stages import Producer
 from tf1compat.pipeline.state import State, is_constant
 
@@ -24,11 +25,13 @@ def recognise(queue: Op, enqueue: Enqueue, state: State) -> Producer | None:
     shuffler = tensors[0].op if len(tensors) == 1 and tensors[0].op.type == "RandomShuffle" else None
     if shuffler:
         tensors = [shuffler.inputs[0]]
-    pulls = [op for op in ops.ancestors([enqueue.op], stop_at=ops.PULLS) if ops.kind(op) in ops.PULLS]
-    if not all(map(is_constant, tensors)) or any(ops.kind(op) not in ops.COUNTERS for op in pulls):
+    dequeues = [
+        op for op in ops.ancestors([enqueue.op], stop_at=ops.ELEMENT_SOURCES) if ops.kind(op) in ops.ELEMENT_SOURCES
+    ]
+    if not all(map(is_constant, tensors)) or any(ops.kind(op) not in ops.COUNTERS for op in dequeues):
         return None
     fragments.check_liftable(ops.ancestors(tensor.op for tensor in tensors))
-    epochs = min((counter.get_attr("limit") for counter in pulls), default=None)
+    epochs = min((counter.get_attr("limit") for counter in dequeues), default=None)
     for tensor in tensors:
         _check_patterns(tensor, state)
     columns = state.evaluate(tensors)

@@ -26,7 +26,7 @@ import tensorflow as tf
 
 from tf1compat._locations import Location
 from tf1compat._messages import counted
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.pipeline.formats import Format
 from tf1compat.pipeline.fragments import Fragment
 
@@ -66,6 +66,18 @@ class Stage:
     @property
     def calls_python(self) -> bool:
         return any(ops.kind(op) in ops.PYTHON for op in self.decoder_ops())
+
+    @property
+    def random_ops(self) -> list[tf.Operation]:
+        """The ops that draw random numbers, in every decoder up to this stage."""
+        return list(filter(ops.is_random, self.decoder_ops()))
+
+    def looking_through(self, *types: type[Stage]) -> Stage:
+        """This stage, or the nearest one before it, that is of none of these types or has several sources."""
+        stage = self
+        while isinstance(stage, types) and len(stage.sources) == 1:
+            stage = stage.source
+        return stage
 
     def on(self, *sources: Stage) -> Stage:
         return dataclasses.replace(self, sources=sources)

@@ -9,20 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat._messages import BadInput
-from tf1compat.pipeline import internals, ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import internals, ops, steps
+from tf1compat.graph.ops import Op
+from tf1compat.hooks.sessions import PrivateSession
 
 v1 = tf.compat.v1
-_ASSIGNS = ("Assign", "AssignVariableOp")
-_WRITERS = ("Assign", "Scatter", "Apply", "SparseApply", "ResourceScatter", "ResourceApply", "ResourceSparseApply")
-
-
-def private_session(graph: tf.Graph) -> tf.compat.v1.Session:
-    """A session on the CPU alone, which leaves the GPU's memory and settings to the script."""
-    session = v1.Session(graph=graph, config=v1.ConfigProto(device_count={"GPU": 0}))
-    # Tells our own hooks on Session and QueueRunner that this is not the script's.
-    session.is_private = True
-    return session
 
 
 class State:
@@ -44,10 +35,8 @@ class State:
                 self.freeze(ops.ancestors([table_initializer(op)]) - {op})
 
     def _value_of(self, variable: Op) -> np.ndarray:
-        writers = ops.in_order(op for op in ops.users(variable) if op.type.startswith(_WRITERS))
-        writers = [op for op in writers if ops.origin(op.inputs[0]).op is variable]
-        writers = [op for op in writers if ops.kind(ops.origin(op.inputs[1]).op) != "Restore"]
-        if len(writers) != 1 or writers[0].type not in _ASSIGNS:
+        writers = [op for op in steps.writes_to(variable) if not steps.is_restore(op)]
+        if len(writers) != 1 or writers[0].type not in steps.ASSIGNS:
             raise ops.declined(
                 writers[-1] if writers else variable,
                 f"the pipeline reads the variable {variable.name}, which the script changes while it runs",
@@ -93,7 +82,7 @@ class State:
         self.freeze(members)
         with tf.Graph().as_default() as graph:
             tf.graph_util.import_graph_def(self.export(members), name="")
-        return private_session(graph)
+        return PrivateSession(graph)
 
     @staticmethod
     def _run(session: tf.compat.v1.Session, fetches: Any, blamed: Op) -> Any:
@@ -165,7 +154,9 @@ def initialise_tables(session: tf.compat.v1.Session) -> None:
 
 def is_constant(tensor: tf.Tensor) -> bool:
     """Whether a tensor has one value for the whole run, given that its variables do."""
-    changing = ops.PULLS | ops.RANDOM | ops.PYTHON | ops.FUNCTIONAL | {"Placeholder", "IteratorGetNext", "Timestamp"}
+    changing = (
+        ops.ELEMENT_SOURCES | ops.RANDOM | ops.PYTHON | ops.FUNCTIONAL | {"Placeholder", "IteratorGetNext", "Timestamp"}
+    )
     return not any(ops.kind(op) in changing for op in ops.ancestors([tensor.op], stop_at=changing))
 
 

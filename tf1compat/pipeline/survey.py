@@ -11,17 +11,19 @@ import tensorflow as tf
 
 from tf1compat._locations import Location
 from tf1compat._messages import BadInput, Error
-from tf1compat.pipeline import hooks, ops, tails
+from tf1compat.graph import ops, steps
+from tf1compat.graph.ops import Op
+from tf1compat.hooks import queue_notes
+from tf1compat.pipeline import boundary
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.lifter import Lifter, two_consumers
-from tf1compat.pipeline.ops import Op
 from tf1compat.pipeline.stages import Batch, Bucket, Queue, Zip
 from tf1compat.pipeline.state import State
 from tf1compat.pipeline.wiring import Wiring
 
 #: SyncReplicasOptimizer's queues carry tokens, not data.
 _TOKEN_QUEUES = (b"sync_token_q", b"dummy_queue")
-_QUEUE_USES = {"QueueSize", "QueueClose", "QueueIsClosed"} | ops.ENQUEUES | ops.DEQUEUES | ops.READS
+_QUEUE_USES = {"QueueSize", "QueueClose", "QueueIsClosed"} | ops.ENQUEUES | ops.DEQUEUES_AND_READS
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -29,72 +31,85 @@ class Declined:
     """A pipeline that has no description. `error` is Unsupported, or BadInput where its data is at fault."""
 
     name: str
-    taps: tuple[Op, ...]
+    last_dequeues: tuple[Op, ...]
     error: Error
 
     @property
     def location(self) -> Location | None:
-        return ops.location(self.taps[0])
+        return ops.location(self.last_dequeues[0])
 
 
 def survey(
     graph: tf.Graph,
     session: tf.compat.v1.Session | None = None,
     fetched: Sequence[tf.Tensor] = (),
-    with_tails: bool = True,
+    with_decoding: bool = True,
 ) -> list[Description | Declined]:
     """Every pipeline of a graph, in the order that the script built them.
 
     `fetched` is what the script asked its first `sess.run` for, if that is known. Without `with_tails`, a
     description ends at the script's last dequeue or read, even if decoding follows.
     """
-    wiring = Wiring(hooks.runners_of(graph))
-    return [lift_taps(taps, wiring, session, fetched, with_tails) for taps in find_taps(graph, wiring)]
+    wiring = Wiring(queue_notes.runners_of(graph))
+    return [
+        lift_from(last_dequeues, wiring, session, fetched, with_decoding)
+        for last_dequeues in find_last_dequeues(graph, wiring)
+    ]
 
 
-def lift_taps(
-    taps: tuple[Op, ...],
+def lift_from(
+    last_dequeues: tuple[Op, ...],
     wiring: Wiring,
     session: tf.compat.v1.Session | None,
     fetched: Sequence[tf.Tensor] = (),
-    with_tails: bool = True,
+    with_decoding: bool = True,
 ) -> Description | Declined:
-    batched = any(ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in wiring.pulls_behind(taps[0]))
-    outputs = tails.outputs_of(taps[0], fetched, batched) if with_tails else tails.pulled_values(taps[0])
+    batched = any(
+        ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in wiring.dequeues_behind(last_dequeues[0])
+    )
+    outputs = (
+        boundary.outputs_of(last_dequeues[0], fetched, batched)
+        if with_decoding
+        else boundary.dequeued_values(last_dequeues[0])
+    )
     try:
-        return describe(_as_returned(outputs), session, wiring, taps, fetched)
+        return describe(_as_returned(outputs), session, wiring, last_dequeues, fetched)
     except Error as error:
-        return Declined(taps[0].name, taps, error)
+        return Declined(last_dequeues[0].name, last_dequeues, error)
 
 
 def _as_returned(outputs: tuple[ops.Value, ...]) -> Any:
     """The nest that the script got. Bucketing returns the bucket's number or the lengths ahead of a dict."""
     for start, first in enumerate(outputs):
-        if (keys := hooks.keys_of(first)) and len(keys) == len(outputs) - start:
+        if (keys := queue_notes.keys_of(first)) and len(keys) == len(outputs) - start:
             named = dict(zip(keys, outputs[start:], strict=True))
             return (*outputs[:start], named) if start else named
     return outputs[0] if len(outputs) == 1 else outputs
 
 
-def find_taps(graph: tf.Graph, wiring: Wiring) -> list[tuple[Op, ...]]:
+def find_last_dequeues(graph: tf.Graph, wiring: Wiring) -> list[tuple[Op, ...]]:
     """The dequeues and reads that no runner runs, grouped by the queue that they draw on."""
-    inner = {ops.queue_of(pull) for pull in wiring.fills if ops.kind(pull) not in ops.COUNTERS}
+    inner = {ops.queue_of(dequeue) for dequeue in wiring.fills if ops.kind(dequeue) not in ops.COUNTERS}
     groups = defaultdict(list)
     for op in graph.get_operations():
-        if takes_data(op) and (queue := ops.queue_of(op)) not in inner:
+        if dequeues_data(op) and (queue := ops.queue_of(op)) not in inner:
             groups[queue].append(op)
-    return [tuple(taps) for taps in groups.values()]
+    return [tuple(last_dequeues) for last_dequeues in groups.values()]
 
 
-def taps_fed_by(runner: Any, graph: tf.Graph) -> tuple[Wiring, list[tuple[Op, ...]]]:
+def pipelines_fed_by(runner: Any, graph: tf.Graph) -> tuple[Wiring, list[tuple[Op, ...]]]:
     """The pipelines that a runner is part of."""
-    wiring, key = Wiring(hooks.runners_of(graph)), hooks.runner_key(runner)
-    groups = find_taps(graph, wiring)
-    return wiring, [taps for taps in groups if key in map(hooks.runner_key, wiring.runners_behind(taps[0]))]
+    wiring, key = Wiring(queue_notes.runners_of(graph)), queue_notes.runner_key(runner)
+    groups = find_last_dequeues(graph, wiring)
+    return wiring, [
+        last_dequeues
+        for last_dequeues in groups
+        if key in map(queue_notes.runner_key, wiring.runners_behind(last_dequeues[0]))
+    ]
 
 
-def takes_data(op: Op) -> bool:
-    if ops.kind(op) not in ops.DEQUEUES | ops.READS:
+def dequeues_data(op: Op) -> bool:
+    if ops.kind(op) not in ops.DEQUEUES_AND_READS:
         return False
     queue = ops.queue_of(op)
     return ops.kind(queue) not in ops.QUEUES or queue.get_attr("shared_name") not in _TOKEN_QUEUES
@@ -104,7 +119,7 @@ def describe(
     nest: Any,
     session: tf.compat.v1.Session | None = None,
     wiring: Wiring | None = None,
-    taps: Sequence[Op] = (),
+    last_dequeues: Sequence[Op] = (),
     fetched: Sequence[tf.Tensor] = (),
 ) -> Description:
     """Describe the pipeline that ends in a nest of tensors."""
@@ -112,62 +127,60 @@ def describe(
     if not outputs or not all(isinstance(v, tf.SparseTensor) or tf.is_symbolic_tensor(v) for v in outputs):
         raise BadInput("a pipeline is lifted from graph tensors, such as those that tf.train.batch returns")
     tensors = ops.tensors_of(outputs)
-    behind = ops.ancestors((tensor.op for tensor in tensors), stop_at=ops.PULLS)
-    own_taps = ops.in_order(op for op in behind if ops.kind(op) in ops.DEQUEUES | ops.READS)
-    if not own_taps:
+    behind = ops.ancestors((tensor.op for tensor in tensors), stop_at=ops.ELEMENT_SOURCES)
+    own_dequeues = ops.in_order(op for op in behind if ops.kind(op) in ops.DEQUEUES_AND_READS)
+    if not own_dequeues:
         raise BadInput(f"{tensors[0].name} comes from no queue or reader, so there is no pipeline to lift")
-    wiring = wiring or Wiring(hooks.runners_of(tensors[0].graph))
+    wiring = wiring or Wiring(queue_notes.runners_of(tensors[0].graph))
     lifter = Lifter(wiring, State(session))
     root = lifter.lift(outputs)
-    _check_alike(taps)
-    taps = tuple(dict.fromkeys([*own_taps, *taps]))
-    side = _side_consumers(lifter, taps, fetched)
+    _check_alike(last_dequeues)
+    last_dequeues = tuple(dict.fromkeys([*own_dequeues, *last_dequeues]))
+    side = _side_consumers(lifter, last_dequeues, fetched)
     structure = tf.nest.pack_sequence_as(nest, list(range(len(outputs))))
-    pulls = tuple(dict.fromkeys([*lifter.pulls, *taps]))
+    dequeues = tuple(dict.fromkeys([*lifter.dequeues, *last_dequeues]))
     queues, runners = tuple(lifter.queues), tuple(lifter.runners)
-    described = Description(taps[0].name, root, outputs, structure, taps, pulls, queues, runners, lifter.state, side)
+    described = Description(
+        last_dequeues[0].name, root, outputs, structure, last_dequeues, dequeues, queues, runners, lifter.state, side
+    )
     return dataclasses.replace(described, notes=(*lifter.notes, *_notes(described)))
 
 
-def manner_of(tap: Op) -> tuple[object, ...]:
-    """Equal for taps that give the same stream, and so can stand in for each other."""
-    handles = 2 if ops.kind(tap) in ops.READS else 1
-    counts = (tf.get_static_value(count) for count in tap.inputs[handles:])
-    return ops.kind(tap), *(ops.origin(handle).op for handle in tap.inputs[:handles]), *counts
+def manner_of(last_dequeue: Op) -> tuple[object, ...]:
+    """Equal for dequeues that give the same stream, and so can stand in for each other."""
+    handles = 2 if ops.kind(last_dequeue) in ops.READS else 1
+    counts = (tf.get_static_value(count) for count in last_dequeue.inputs[handles:])
+    return ops.kind(last_dequeue), *(ops.origin(handle).op for handle in last_dequeue.inputs[:handles]), *counts
 
 
-def _check_alike(taps: Sequence[Op]) -> None:
-    for tap in taps[1:]:
-        if manner_of(tap) != manner_of(taps[0]):
-            raise two_consumers(tap, ops.queue_of(tap))
+def _check_alike(last_dequeues: Sequence[Op]) -> None:
+    for last_dequeue in last_dequeues[1:]:
+        if manner_of(last_dequeue) != manner_of(last_dequeues[0]):
+            raise two_consumers(last_dequeue, ops.queue_of(last_dequeue))
 
 
-def _side_consumers(lifter: Lifter, taps: Sequence[Op], fetched: Sequence[tf.Tensor]) -> tuple[Op, ...]:
+def _side_consumers(lifter: Lifter, last_dequeues: Sequence[Op], fetched: Sequence[tf.Tensor]) -> tuple[Op, ...]:
     """Raise if another part of the script competes for elements. Return the ops that only might."""
     wiring = lifter.wiring
-    asked = ops.ancestors((tensor.op for tensor in fetched), stop_at=ops.PULLS)
+    asked = ops.ancestors((tensor.op for tensor in fetched), stop_at=ops.ELEMENT_SOURCES)
     side: list[Op] = []
     for queue in lifter.queues:
         for user in ops.in_order(ops.users(queue)):
             kind = ops.kind(user)
             if kind not in _QUEUE_USES and user.type not in ops.FUNCTIONAL:
                 raise ops.declined(user, f"the queue {queue.name} is handed to {user.type}", "Port this by hand.")
-            if kind not in ops.PULLS or (user in taps and user not in wiring.fills):
+            if kind not in ops.ELEMENT_SOURCES or (user in last_dequeues and user not in wiring.fills):
                 continue
             filled = wiring.fills.get(user, set())
-            if len(filled) > 1 or filled - set(lifter.queues) or (filled and user in taps):
+            if len(filled) > 1 or filled - set(lifter.queues) or (filled and user in last_dequeues):
                 raise two_consumers(ops.in_order(filled)[-1], user)
             after = ops.reachable([user], lambda op: () if ops.kind(op) in ops.ENQUEUES else ops.consumers(op))
             summaries = ops.in_order(op for op in after if op.type.endswith(("Summary", "SummaryV2")))
             summaries = [op for op in summaries if op.type != "MergeSummary"]
-            if any(_is_gradient_step(op) for op in after) or (user in asked and not summaries):
+            if steps.is_training_step(after) or (user in asked and not summaries):
                 raise two_consumers(user, user if filled else queue)
             side += summaries or ([] if filled else [user])
     return tuple(side)
-
-
-def _is_gradient_step(op: Op) -> bool:
-    return "Apply" in op.type
 
 
 def _notes(description: Description) -> list[str]:

@@ -8,9 +8,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf1compat.pipeline import internals, ops, pinning, survey
+from tf1compat.graph import internals, ops
+from tf1compat.graph.ops import Op, Value
+from tf1compat.pipeline import pinning, survey
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.ops import Op, Value
 from tf1compat.pipeline.stages import Map, Producer, Queue, Steps
 from tf1compat.pipeline.state import with_table_initializers
 
@@ -40,7 +41,7 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
     spare = {op for queue in description.stages(Queue) for op in queue.spare_steps if single}
     steps = {}
     for runner in description.runners:
-        steps[runner] = [op for op in map(_as_op, runner.enqueue_ops) if op not in spare]
+        steps[runner] = [op for op in map(ops.op_of, runner.enqueue_ops) if op not in spare]
         roots += [*steps[runner], runner.close_op, runner.cancel_op]
     members = with_table_initializers(ops.ancestors(roots))
     definition = description.state.export(members)
@@ -82,10 +83,6 @@ def variant(description: Description, **changes: Any) -> Description:
     return dataclasses.replace(copy, name=description.name, structure=description.structure, notes=description.notes)
 
 
-def _as_op(step: Any) -> Op:
-    return step if isinstance(step, tf.Operation) else step.op
-
-
 def _keep_remainder(description: Description, members: set[Op], nodes: dict[str, Any]) -> set[Op]:
     """Let a short batch through, and return the ops whose static shapes then no longer hold."""
     enqueues = [op for op in members if ops.kind(op) in ops.ENQUEUES]
@@ -99,7 +96,7 @@ def _keep_remainder(description: Description, members: set[Op], nodes: dict[str,
                 if (queue := ops.queue_of(enqueue)) not in queues:
                     queues.add(queue)
                     pending += [
-                        op for op in description.pulls if ops.kind(op) in ops.DEQUEUES and ops.queue_of(op) is queue
+                        op for op in description.dequeues if ops.kind(op) in ops.DEQUEUES and ops.queue_of(op) is queue
                     ]
         if any(ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in affected - {dequeue}):
             continue  # Batches of batches must all have one size.

@@ -12,15 +12,15 @@ import tensorflow as tf
 
 from tf1compat._locations import innermost_user_line
 from tf1compat._messages import Error
+from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.features import key_behind
 from tf1compat.diagnose.finding import Finding, fault, listed
-from tf1compat.diagnose.observer import observer
+from tf1compat.diagnose.input_graph import InputGraph, where
 from tf1compat.diagnose.rules import paths
 from tf1compat.diagnose.rules.pictures import DECODERS
-from tf1compat.diagnose.scene import Scene, where
 from tf1compat.diagnose.tracing import Culprit, Tracer
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.internals import queue_input
+from tf1compat.graph import ops
+from tf1compat.graph.internals import queue_input
 
 _OPEN_SHAPE = ("shapes must be fully defined", "Cannot infer Tensor's rank", "as_list() is not defined", "defined rank")
 _SAMPLED_ELEMENTS, _SAMPLING_SECONDS = 50, 3.0
@@ -37,7 +37,7 @@ def _argument(error: BaseException, *names: str) -> Any:
 
 
 def _fruitless_pattern() -> list[str]:
-    for pattern, line in reversed(list(observer.patterns)):
+    for pattern, line in reversed(list(activity.patterns)):
         if line and isinstance(pattern, str | bytes | os.PathLike):
             text = os.fsdecode(pattern)
             try:
@@ -100,7 +100,7 @@ def _opened_by(tensor: tf.Tensor) -> tf.Operation:
 
 def _sampled_shapes(tensor: tf.Tensor) -> list[list[int]]:
     try:
-        elements = Tracer(Scene(tensor.graph, _SAMPLING_SECONDS)).computed([tensor])
+        elements = Tracer(InputGraph(tensor.graph, _SAMPLING_SECONDS)).computed([tensor])
         shapes = {element.values[0].shape for element in itertools.islice(elements, _SAMPLED_ELEMENTS)}
     except (Error, Culprit):
         return []

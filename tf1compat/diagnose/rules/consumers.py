@@ -10,23 +10,23 @@ from collections.abc import Iterator
 
 from tf1compat._messages import counted
 from tf1compat.diagnose.finding import Finding, fault
-from tf1compat.diagnose.scene import TAKES, Scene, where
+from tf1compat.diagnose.input_graph import InputGraph, where
 from tf1compat.diagnose.uses import History, Use, are_disjoint, fields_of
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 
 #: In a fixed order, steady losses of this share can hit the same elements in every epoch.
 _TELLING_SHARE = 0.2
 
 
 def _take(use: Use, queue: Op) -> Op:
-    return next(take for take in use.takes if ops.queue_of(take) is queue)
+    return next(dequeue for dequeue in use.dequeues if ops.queue_of(dequeue) is queue)
 
 
-def _is_harmless(scene: Scene, take: Op, use: Use, times: int, of: int) -> bool:
+def _is_harmless(input_graph: InputGraph, dequeue: Op, use: Use, times: int, of: int) -> bool:
     if times < 2 or use.in_background:
         return True
-    return not scene.counters(take) and (scene.is_shuffled(take) or times < _TELLING_SHARE * of)
+    return not input_graph.counters(dequeue) and (input_graph.is_shuffled(dequeue) or times < _TELLING_SHARE * of)
 
 
 def extra_step(history: History) -> Iterator[Finding]:
@@ -57,35 +57,35 @@ def extra_step(history: History) -> Iterator[Finding]:
                 "Its values also describe another batch than that step's.",
                 f"Fetch both in one call, as in sess.run([step, {'summary' if use.is_summary else 'other'}]).",
                 "A Supervisor runs summaries by itself unless it is given summary_op=None." * use.in_background,
-                harmless=_is_harmless(history.scene, _take(use, queue), use, times, len(steps)),
+                harmless=_is_harmless(history.input_graph, _take(use, queue), use, times, len(steps)),
             )
 
 
 def _destinations(history: History, queue: Op) -> dict[Op, tuple[Op, Op]]:
     """For each queue that a running runner fills from `queue`: the take, and the enqueue."""
-    wiring, found = history.scene.wiring, {}
-    for take in ops.in_order(op for op in ops.users(queue) if ops.kind(op) in TAKES):
-        for filled in ops.in_order(wiring.fills.get(take, ())):
+    wiring, found = history.input_graph.wiring, {}
+    for dequeue in ops.in_order(op for op in ops.users(queue) if ops.kind(op) in ops.DEQUEUES_AND_READS):
+        for filled in ops.in_order(wiring.fills.get(dequeue, ())):
             for runner, _, enqueue in wiring.feeds.get(filled, ()):
-                if runner in history.running and take in ops.ancestors([enqueue], stop_at=ops.PULLS):
-                    found[filled] = take, enqueue
+                if runner in history.running and dequeue in ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES):
+                    found[filled] = dequeue, enqueue
     return found
 
 
 def step_ahead_of_batch(history: History) -> Iterator[Finding]:
-    scene = history.scene
+    input_graph = history.input_graph
     for queue, steps in history.by_queue():
         for filled in _destinations(history, queue):
             use, times = collections.Counter(steps).most_common(1)[0]
-            take = _take(use, queue)
-            batched = [step for step in history.steps if filled in scene.queues(step.takes)]
-            after = ops.descendants([take], use.members)
+            dequeue = _take(use, queue)
+            batched = [step for step in history.steps if filled in input_graph.queues(step.dequeues)]
+            after = ops.descendants([dequeue], use.members)
             summaries = [op for op in ops.in_order(after) if "Summary" in op.type]
             in_results = any(t.op in after for t in use.fetched if t.name in use.results)
             if in_results and use in batched:
                 yield fault(
                     f"{use.where}: this sess.run fetches a tensor from before the batch together with the batch",
-                    f"It takes a new element at {where(take)}, which is none of the batch's, and which no batch gets.",
+                    f"It takes a new element at {where(dequeue)}, which no batch holds or will ever get.",
                     f"Put that tensor through the queue at {where(filled)} too, and fetch its batched version.",
                 )
                 continue
@@ -95,51 +95,54 @@ def step_ahead_of_batch(history: History) -> Iterator[Finding]:
                 f"It and the runner of the queue at {where(filled)} each take elements that the other never sees. "
                 f"It ran {counted(len(steps), 'time')}.",
                 "Use the batched tensor instead." if batched else "The batch is never fetched: remove it, or use it.",
-                harmless=_is_harmless(scene, take, use, times, len(history.steps) * 100),
+                harmless=_is_harmless(input_graph, dequeue, use, times, len(history.steps) * 100),
             )
 
 
 def two_queues_on_one_source(history: History) -> Iterator[Finding]:
-    scene = history.scene
-    for queue in scene.queues(take for use in set(history.steps) for take in use.takes):
+    input_graph = history.input_graph
+    for queue in input_graph.queues(dequeue for use in set(history.steps) for dequeue in use.dequeues):
         found = _destinations(history, queue)
         if len(found) < 2:
             continue
-        (first, (take, enqueue)), (second, (other_take, other)) = list(found.items())[:2]
-        source = scene.input(take) if ops.kind(take) in ops.READS else None
-        has_own_readers = source and take.inputs[0].op is not other_take.inputs[0].op
-        if source and has_own_readers and len(source.files) == 1 and not scene.counters(take):
+        (first, (dequeue, enqueue)), (second, (other_dequeue, other)) = list(found.items())[:2]
+        source = input_graph.input(dequeue) if ops.kind(dequeue) in ops.READS else None
+        has_own_readers = source and dequeue.inputs[0].op is not other_dequeue.inputs[0].op
+        if source and has_own_readers and len(source.files) == 1 and not input_graph.counters(dequeue):
             continue
         headline = (
             f"{where(second)}: this queue and the one at {where(first)} are two consumers "
-            f"of one source, at {where(take)}"
+            f"of one source, at {where(dequeue)}"
         )
-        parts = [fields_of(t, ops.ancestors([e], stop_at=ops.PULLS)) for t, e in ((take, enqueue), (other_take, other))]
+        parts = [
+            fields_of(t, ops.ancestors([e], stop_at=ops.ELEMENT_SOURCES))
+            for t, e in ((dequeue, enqueue), (other_dequeue, other))
+        ]
         if are_disjoint(*parts):
             yield fault(
                 headline,
                 "Each batch call has a thread that takes elements of its own, so their rows do not pair up.",
                 "Batch the tensors in one call: tf.train.batch([image, label], ...).",
             )
-        elif not any(found.keys() <= set(scene.queues(use.takes)) for use in set(history.steps)):
+        elif not any(found.keys() <= set(input_graph.queues(use.dequeues)) for use in set(history.steps)):
             yield fault(
                 headline,
                 "Each gets only some of the elements. A second batch takes its share even if it is never fetched.",
                 "Remove one, or give each a producer and a reader of its own.",
-                harmless=not scene.counters(take),
+                harmless=not input_graph.counters(dequeue),
             )
 
 
 def dequeued_for_a_branch(history: History) -> Iterator[Finding]:
     for use, times in collections.Counter(history.steps).items():
-        for take in use.takes if len(use.queues) > 1 else ():
-            users = [op for op in ops.consumers(take) if op in use.members]
-            is_fetched = any(tensor.op is take for tensor in use.fetched)
+        for dequeue in use.dequeues if len(use.queues) > 1 else ():
+            users = [op for op in ops.consumers(dequeue) if op in use.members]
+            is_fetched = any(tensor.op is dequeue for tensor in use.fetched)
             if users and all(op.type in ops.SWITCHES for op in users) and not is_fetched:
                 yield fault(
                     f"{where(users[0])}: tf.cond chooses between batches that are made outside it, so every step "
                     "dequeues from both queues",
                     "The batch not chosen is lost. Dequeue inside the branches, or use tf.QueueBase.from_list.",
-                    harmless=times < 2 or not any(map(history.scene.counters, use.takes)),
+                    harmless=times < 2 or not any(map(history.input_graph.counters, use.dequeues)),
                 )
                 break

@@ -10,9 +10,9 @@ from tf1compat._messages import counted
 from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.features import PARSERS, Wanted, wanted_by
 from tf1compat.diagnose.finding import Finding, fault, listed
-from tf1compat.diagnose.scene import TAKES, behind, layout_of, where
+from tf1compat.diagnose.input_graph import behind, layout_of, where
 from tf1compat.diagnose.tracing import Culprit
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 from tf1compat.records import protos
 
 _TYPES = {"bytes": "tf.string", "int64": "tf.int64", "float": "tf.float32"}
@@ -41,10 +41,12 @@ def against_spec(culprit: Culprit) -> Iterator[Finding]:
 
 
 def _mixup(culprit: Culprit) -> str:
-    for take in behind([culprit.op], TAKES):
-        if ops.kind(take) in ops.READS and layout_of(take).kind != "tfrecord":
-            return f"It was read with {ops.kind(ops.origin(take.inputs[0]).op)}. TFRecord files need tf.TFRecordReader."
-        if ops.kind(take) in ops.READS and take.outputs[0].consumers() and not take.outputs[1].consumers():
+    for dequeue in behind([culprit.op], ops.DEQUEUES_AND_READS):
+        if ops.kind(dequeue) in ops.READS and layout_of(dequeue).kind != "tfrecord":
+            return (
+                f"It was read with {ops.kind(ops.origin(dequeue.inputs[0]).op)}. TFRecord files need tf.TFRecordReader."
+            )
+        if ops.kind(dequeue) in ops.READS and dequeue.outputs[0].consumers() and not dequeue.outputs[1].consumers():
             return "reader.read returns (key, value), and this is the key. Parse the value."
     return "Write example.SerializeToString() into the file, or decode the record without parse_single_example."
 

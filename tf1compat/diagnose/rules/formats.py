@@ -7,16 +7,16 @@ from collections.abc import Iterator
 
 from tf1compat._messages import counted
 from tf1compat.diagnose import datafiles
+from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.datafiles import Deadline, Input
 from tf1compat.diagnose.finding import Finding, fault, note, shown
-from tf1compat.diagnose.observer import observer
 from tf1compat.records import framing, schema, streams
 from tf1compat.records.summary import count_damage
 
 
 def unclosed_writer(source: Input) -> Iterator[Finding]:
-    for name in source.on_disk() if observer.unfinished else ():
-        if writer := observer.unfinished.get(os.path.realpath(name)):
+    for name in source.on_disk() if activity.unfinished else ():
+        if writer := activity.unfinished.get(os.path.realpath(name)):
             is_empty = not os.path.getsize(name)
             yield fault(
                 f"{source.where}: {name} is read while the TFRecordWriter from {writer.location} is not closed",
@@ -84,7 +84,7 @@ def _instead(holds: str, among_others: bool) -> str:
 def damaged_records(source: Input) -> Iterator[Finding]:
     deadline = Deadline(source.seconds)
     for name in source.on_disk() if source.layout.kind == "tfrecord" else ():
-        if os.path.realpath(name) in observer.unfinished or framing.other_content(name):
+        if os.path.realpath(name) in activity.unfinished or framing.other_content(name):
             continue
         damage, intact = None, 0
         for item in framing.scan(name):
@@ -139,7 +139,7 @@ def empty_files(source: Input) -> Iterator[Finding]:
     layout = source.layout
     for name in source.on_disk():
         size = os.path.getsize(name)
-        is_told = os.path.realpath(name) in observer.unfinished or size < layout.header_bytes
+        is_told = os.path.realpath(name) in activity.unfinished or size < layout.header_bytes
         if is_told or not datafiles.has_no_record(name, layout):
             continue
         cause = f"it has {counted(size, 'byte')}"

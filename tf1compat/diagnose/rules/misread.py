@@ -18,13 +18,13 @@ from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.datafiles import Input
 from tf1compat.diagnose.features import PARSERS, key_behind, wanted_by
 from tf1compat.diagnose.finding import Finding, fault, listed, note, shown
+from tf1compat.diagnose.input_graph import behind, where
 from tf1compat.diagnose.rules.text import fields_of, is_number
-from tf1compat.diagnose.scene import behind, where
 from tf1compat.diagnose.tracing import Culprit, Tracer
 from tf1compat.diagnose.uses import Use
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 from tf1compat.pipeline.formats import Format
-from tf1compat.pipeline.ops import Op
 from tf1compat.records import content, framing
 from tf1compat.records.summary import summarise
 
@@ -192,10 +192,10 @@ def misspelled_optional_feature(source: Input) -> Iterator[Finding]:
 
 def implausible_dtype(use: Use) -> Iterator[Finding]:
     """The wrong dtype raises nothing if it is as wide as the right one, or if no shape is declared."""
-    decoders = behind(use.scene.distinct(use.enqueues), {"DecodeRaw"})
+    decoders = behind(use.input_graph.distinct(use.enqueues), {"DecodeRaw"})
     for op in decoders + ops.in_order(op for op in use.members if op.type == "DecodeRaw"):
         try:
-            elements = list(itertools.islice(Tracer(use.scene).computed([op.inputs[0]]), 16))
+            elements = list(itertools.islice(Tracer(use.input_graph).computed([op.inputs[0]]), 16))
         except Culprit:
             continue
         values = [element.values[0].ravel()[0] for element in elements]

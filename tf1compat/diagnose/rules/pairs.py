@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from tf1compat._messages import Error, counted
 from tf1compat.diagnose.finding import Finding, fault, note
-from tf1compat.diagnose.scene import BATCHES, TAKES, Scene, behind, where
+from tf1compat.diagnose.input_graph import BATCHES, InputGraph, behind, where
 from tf1compat.diagnose.uses import History, Use, are_disjoint, fields_of
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 from tf1compat.pipeline.stages import Producer
 
 _TOGETHER = (
@@ -43,20 +43,20 @@ def separate_fetches(history: History) -> Iterator[Finding]:
 def _steps(use: Use) -> Iterator[tuple[Op | None, set[Op] | frozenset[Op]]]:
     """The ops that run together: those of each runner upstream, with its enqueue, then the script's own."""
     for enqueue in use.enqueues:
-        yield enqueue, ops.ancestors([enqueue], stop_at=ops.PULLS)
+        yield enqueue, ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES)
     yield None, use.members
 
 
 def taken_twice(use: Use) -> Iterator[Finding]:
     for enqueue, members in _steps(use):
-        takes = ops.in_order(op for op in members if ops.kind(op) in TAKES)
-        for first, second in itertools.combinations(takes[:16], 2):
+        dequeues = ops.in_order(op for op in members if ops.kind(op) in ops.DEQUEUES_AND_READS)
+        for first, second in itertools.combinations(dequeues[:16], 2):
             if ops.queue_of(first) is not ops.queue_of(second):
                 continue
-            are_reads = [ops.kind(take) in ops.READS for take in (first, second)]
+            are_reads = [ops.kind(dequeue) in ops.READS for dequeue in (first, second)]
             if all(are_reads) and first.inputs[0].op is not second.inputs[0].op:
                 continue
-            parts = [fields_of(take, members, () if enqueue else use.fetched) for take in (first, second)]
+            parts = [fields_of(dequeue, members, () if enqueue else use.fetched) for dequeue in (first, second)]
             if are_reads[0] != are_reads[1] or are_disjoint(*parts):
                 yield fault(
                     f"{where(second)}: this and the call at {where(first)} each take an element of their own, "
@@ -76,16 +76,16 @@ class _Side(NamedTuple):
         return (self.producer.seeds or self.producer, self.producer.rows) if self.producer.shuffle else None
 
 
-def _side(scene: Scene, take: Op) -> _Side | None:
-    producers = scene.producers([take])
+def _side(input_graph: InputGraph, dequeue: Op) -> _Side | None:
+    producers = input_graph.producers([dequeue])
     if len(producers) != 1:
         return None
     length = producers[0].rows
-    for source in scene.inputs([take]):
+    for source in input_graph.inputs([dequeue]):
         with contextlib.suppress(Error):
-            length = sum(scene.records_in(source))
-    queues = [queue for queue in scene.queues([take]) if queue is not producers[0].op]
-    mixers = [q for q in queues if ops.kind(q) == "RandomShuffleQueue" or len(scene.wiring.feeds.get(q, ())) > 1]
+            length = sum(input_graph.records_in(source))
+    queues = [queue for queue in input_graph.queues([dequeue]) if queue is not producers[0].op]
+    mixers = [q for q in queues if ops.kind(q) == "RandomShuffleQueue" or len(input_graph.wiring.feeds.get(q, ())) > 1]
     return _Side(producers[0], length, next(iter(mixers), None))
 
 
@@ -98,11 +98,13 @@ def _have_like_names(first: Producer, second: Producer) -> bool:
 
 
 def sources_out_of_step(use: Use) -> Iterator[Finding]:
-    scene = use.scene
+    input_graph = use.input_graph
     for enqueue, members in _steps(use):
-        takes = {ops.queue_of(op): op for op in ops.in_order(op for op in members if ops.kind(op) in TAKES)}
-        for a, b in itertools.combinations(list(takes.values())[:6], 2):
-            first, second = _side(scene, a), _side(scene, b)
+        dequeues = {
+            ops.queue_of(op): op for op in ops.in_order(op for op in members if ops.kind(op) in ops.DEQUEUES_AND_READS)
+        }
+        for a, b in itertools.combinations(list(dequeues.values())[:6], 2):
+            first, second = _side(input_graph, a), _side(input_graph, b)
             if not first or not second or first.producer is second.producer:
                 continue
             is_sure = True
@@ -113,7 +115,7 @@ def sources_out_of_step(use: Use) -> Iterator[Finding]:
                 is_sure = a.outputs[0].dtype != b.outputs[0].dtype or a.outputs[0].shape[1:] != b.outputs[0].shape[1:]
                 if not is_sure and not _have_like_names(first.producer, second.producer):
                     continue
-            threads = len(scene.wiring.feeds[ops.queue_of(enqueue)]) if enqueue else 1
+            threads = len(input_graph.wiring.feeds[ops.queue_of(enqueue)]) if enqueue else 1
             if found := _out_of_step(first, second, enqueue, threads):
                 yield Finding(found.headline, found.details, found.is_note or not is_sure)
 
@@ -158,19 +160,19 @@ def _out_of_step(first: _Side, second: _Side, enqueue: Op | None, threads: int) 
 
 def _components(enqueue: Op, randoms: Sequence[Op]) -> dict[Op, set[int]]:
     """For each random op, the parts of the element that it affects."""
-    needs = [ops.ancestors([tensor.op], stop_at=ops.PULLS) for tensor in enqueue.inputs[1:]]
+    needs = [ops.ancestors([tensor.op], stop_at=ops.ELEMENT_SOURCES) for tensor in enqueue.inputs[1:]]
     return {op: {index for index, members in enumerate(needs) if op in members} for op in randoms}
 
 
 def seed_shared_by_threads(use: Use) -> Iterator[Finding]:
-    for enqueue in (op for op in use.enqueues if use.scene.threads(op) > 1):
+    for enqueue in (op for op in use.enqueues if use.input_graph.threads(op) > 1):
         randoms = [op for op in behind([enqueue], ops.RANDOM) if ops.seeds_of(op)]
         parts = _components(enqueue, randoms)
         for a, b in itertools.combinations(randoms, 2):
             if (a.type, ops.seeds_of(a)) == (b.type, ops.seeds_of(b)) and not parts[a] & parts[b]:
                 yield fault(
                     f"{where(b)}: this random op and the one at {where(a)} share a seed to stay in step, "
-                    f"and {counted(use.scene.threads(enqueue), 'thread')} run them",
+                    f"and {counted(use.input_graph.threads(enqueue), 'thread')} run them",
                     "Threads draw from the two in different orders, so now and then a pair, such as an image and "
                     "its mask, gets different crops or flips.",
                     f"Use num_threads=1 at {where(enqueue)}, or concatenate the pair, augment it, and split it.",
@@ -179,7 +181,7 @@ def seed_shared_by_threads(use: Use) -> Iterator[Finding]:
 
 
 def augmented_apart(use: Use) -> Iterator[Finding]:
-    for enqueue in use.scene.distinct(use.enqueues):
+    for enqueue in use.input_graph.distinct(use.enqueues):
         randoms = behind([enqueue], ops.RANDOM)
         parts, moves = _components(enqueue, randoms), collections.defaultdict(list)
         for op in randoms:

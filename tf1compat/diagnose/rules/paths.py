@@ -14,10 +14,11 @@ from collections.abc import Collection, Iterator
 from tf1compat._messages import counted
 from tf1compat.diagnose.datafiles import Deadline, Input, is_remote
 from tf1compat.diagnose.finding import Finding, fault, listed, shown
-from tf1compat.diagnose.scene import Scene, where
+from tf1compat.diagnose.input_graph import InputGraph, where
 from tf1compat.diagnose.tracing import Culprit
-from tf1compat.pipeline import ops, producers
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
+from tf1compat.pipeline import producers
 
 _ESCAPES = dict(zip("\a\b\f\n\r\t\v\0\1\2\3\4\5\6\7", "abfnrtv01234567", strict=True))
 _INVISIBLE = {"\n": "a newline", "\r": "a carriage return", "\t": "a tab", " ": "a space", "\xa0": "a no-break space"}
@@ -160,13 +161,13 @@ def unmatched(pattern: str) -> list[str]:
     return causes or _near_misses(pattern)
 
 
-def empty_producer(scene: Scene, queue: Op) -> Finding | None:
-    if not scene.is_empty_producer(queue):
+def empty_producer(input_graph: InputGraph, queue: Op) -> Finding | None:
+    if not input_graph.is_empty_producer(queue):
         return None
-    members = ops.in_order(ops.ancestors(scene.enqueues(queue), stop_at=ops.PULLS))
+    members = ops.in_order(ops.ancestors(input_graph.enqueues(queue), stop_at=ops.ELEMENT_SOURCES))
     for pattern in (producers.file_pattern(op.outputs[0]) for op in members if op.outputs):
         if pattern is not None:
-            patterns = [os.fsdecode(name) for name in scene.state.evaluate([pattern])[0].ravel()]
+            patterns = [os.fsdecode(name) for name in input_graph.state.evaluate([pattern])[0].ravel()]
             headline = f"{where(pattern.op)}: no file matches {listed(patterns)}, so the producer's input is empty"
             return fault(headline, *unmatched(patterns[0]))
     return fault(

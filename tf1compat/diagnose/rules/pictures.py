@@ -12,10 +12,10 @@ from tf1compat._messages import Unsupported, counted
 from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.features import key_behind
 from tf1compat.diagnose.finding import Finding, fault
+from tf1compat.diagnose.input_graph import behind, where
 from tf1compat.diagnose.rules.shapes import demand
-from tf1compat.diagnose.scene import behind, where
 from tf1compat.diagnose.tracing import Culprit
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph.ops import Op
 from tf1compat.records import content
 
 DECODERS = {

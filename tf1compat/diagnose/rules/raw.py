@@ -12,11 +12,11 @@ from tf1compat._messages import counted
 from tf1compat.diagnose.datafiles import Record
 from tf1compat.diagnose.features import key_behind
 from tf1compat.diagnose.finding import Finding, fault
+from tf1compat.diagnose.input_graph import behind, where
 from tf1compat.diagnose.rules.pictures import MODES, described
 from tf1compat.diagnose.rules.shapes import demand
-from tf1compat.diagnose.scene import behind, where
 from tf1compat.diagnose.tracing import Culprit
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph.ops import Op
 from tf1compat.records import content
 
 _OF_WIDTH = {1: ["uint8"], 2: ["uint16", "float16"], 4: ["float32", "int32"], 8: ["float64", "int64"]}

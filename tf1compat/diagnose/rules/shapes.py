@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from tf1compat._messages import counted
 from tf1compat.diagnose.features import key_behind
 from tf1compat.diagnose.finding import Finding, fault
-from tf1compat.diagnose.scene import where
+from tf1compat.diagnose.input_graph import where
 from tf1compat.diagnose.tracing import Culprit
-from tf1compat.pipeline import ops
+from tf1compat.graph import ops
 
 
 def demand(culprit: Culprit) -> str:

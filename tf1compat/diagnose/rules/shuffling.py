@@ -15,11 +15,11 @@ import numpy as np
 from tf1compat.diagnose.datafiles import Record
 from tf1compat.diagnose.features import key_behind
 from tf1compat.diagnose.finding import Finding, fault
-from tf1compat.diagnose.scene import BATCHES, Scene, batch_size, where
+from tf1compat.diagnose.input_graph import BATCHES, InputGraph, batch_size, where
 from tf1compat.diagnose.tracing import Culprit, Element, Tracer
 from tf1compat.diagnose.uses import Use
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 from tf1compat.records import protos
 
 _SAMPLES, _FEWEST_ROWS, _SMALLEST_WINDOW = 600, 30, 8
@@ -28,28 +28,28 @@ _POORLY_MIXED = 0.35
 
 
 def sorted_data(use: Use) -> Iterator[Finding]:
-    for take in use.takes:
+    for dequeue in use.dequeues:
         with contextlib.suppress(Culprit):
-            yield from _sorted_data(use.scene, take, use.trains)
+            yield from _sorted_data(use.input_graph, dequeue, use.trains)
 
 
-def _sorted_data(scene: Scene, take: Op, trains: bool) -> Iterator[Finding]:
-    pools = [queue for queue in scene.queues([take]) if ops.kind(queue) == "RandomShuffleQueue"]
-    producers, sources = scene.producers([take]), scene.inputs([take])
-    batch = next((op for op in scene.upstream([take]) if ops.kind(op) in BATCHES), take)
-    enqueues = scene.distinct(scene.enqueues(ops.queue_of(batch)))
-    if not (pools or trains) or len(producers) != 1 or len(enqueues) != 1 or scene.producer(ops.queue_of(batch)):
+def _sorted_data(input_graph: InputGraph, dequeue: Op, trains: bool) -> Iterator[Finding]:
+    pools = [queue for queue in input_graph.queues([dequeue]) if ops.kind(queue) == "RandomShuffleQueue"]
+    producers, sources = input_graph.producers([dequeue]), input_graph.inputs([dequeue])
+    batch = next((op for op in input_graph.upstream([dequeue]) if ops.kind(op) in BATCHES), dequeue)
+    enqueues = input_graph.distinct(input_graph.enqueues(ops.queue_of(batch)))
+    if not (pools or trains) or len(producers) != 1 or len(enqueues) != 1 or input_graph.producer(ops.queue_of(batch)):
         return
-    lengths = scene.records_in(sources[0]) if sources else (1,) * producers[0].rows
+    lengths = input_graph.records_in(sources[0]) if sources else (1,) * producers[0].rows
     capacities = [pool.get_attr("capacity") for pool in pools] or [batch_size(batch) or 1]
-    readers = {op.inputs[0].op for op in scene.upstream([take]) if ops.kind(op) in ops.READS}
+    readers = {op.inputs[0].op for op in input_graph.upstream([dequeue]) if ops.kind(op) in ops.READS}
     total, most = sum(lengths), sum(capacities)
     mixes_files = (producers[0].shuffle and 2 * statistics.mean(lengths) <= most) or min(len(readers), len(lengths)) > 1
     if total < _FEWEST_ROWS or min(capacities) < 0 or mixes_files:
         return
     share = min(1, _SAMPLES / total)
     least = sum(pool.get_attr("min_after_dequeue") for pool in pools) + (batch_size(batch) or 1)
-    for name, labels in _labels(scene, enqueues[0], share).items():
+    for name, labels in _labels(input_graph, enqueues[0], share).items():
         if not _is_poorly_mixed(labels, min(least, most) * share):
             continue
         run = round(total / sum(1 for _ in itertools.groupby(labels)))
@@ -72,10 +72,10 @@ def _sorted_data(scene: Scene, take: Op, trains: bool) -> Iterator[Finding]:
         return
 
 
-def _labels(scene: Scene, enqueue: Op, share: float) -> dict[str, list[Any]]:
+def _labels(input_graph: InputGraph, enqueue: Op, share: float) -> dict[str, list[Any]]:
     """A sample, in order, of each part of the element that could be a class."""
     chance = random.Random(0)
-    tracer = Tracer(scene, lambda items: (item for item in items if chance.random() < share))
+    tracer = Tracer(input_graph, lambda items: (item for item in items if chance.random() < share))
     many = int(ops.kind(enqueue) == "QueueEnqueueMany")
     parts = {i: t for i, t in enumerate(enqueue.inputs[1:]) if t.shape.rank is not None and t.shape.rank - many < 2}
     names = {i: repr(key) if (key := key_behind(t)) else "its label" + " " * i for i, t in parts.items()}

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tf1compat.diagnose.finding import Finding, fault, listed
-from tf1compat.diagnose.scene import where
+from tf1compat.diagnose.input_graph import where
 from tf1compat.diagnose.tracing import Culprit
-from tf1compat.pipeline import ops
-from tf1compat.pipeline.ops import Op
+from tf1compat.graph import ops
+from tf1compat.graph.ops import Op
 
 
 def unequal_lists(dequeue: Op) -> Iterator[Finding]:

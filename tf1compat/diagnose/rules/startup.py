@@ -9,9 +9,10 @@ import tensorflow as tf
 
 from tf1compat.diagnose.errors import failing_op
 from tf1compat.diagnose.finding import Finding, fault
+from tf1compat.diagnose.input_graph import behind, where
 from tf1compat.diagnose.observations import Failure
-from tf1compat.diagnose.scene import behind, where
-from tf1compat.pipeline import ops, producers
+from tf1compat.graph import ops
+from tf1compat.pipeline import producers
 
 _NO_VALUE = re.compile(r"uninitialized value (\S+)|Could not find variable (\S+?)\. |[Rr]esource:? localhost/([^\s)]+)")
 

@@ -14,10 +14,10 @@ from tf1compat._messages import counted
 from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.datafiles import Record
 from tf1compat.diagnose.finding import Finding, fault, shown
-from tf1compat.diagnose.scene import where
+from tf1compat.diagnose.input_graph import where
 from tf1compat.diagnose.tracing import Culprit
+from tf1compat.graph.ops import Op
 from tf1compat.pipeline.formats import Format
-from tf1compat.pipeline.ops import Op
 from tf1compat.records import content, framing
 
 _DEFAULTS = {"f": "[0.0]", "i": "[0]"}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from types import ModuleType
 
+from tf1compat.legacy.adapting import compile_old
 from tf1compat.legacy.libraries.standard import reload
-from tf1compat.legacy.source import compile_old
 
 __all__ = ["load_source", "new_module", "reload"]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from tf1compat.legacy.post_import import when_imported
+from tf1compat.hooks import when_imported
 
 _PYTHON_NUMBERS = (int, float, bool, complex)
 # Checked first, since this runs for every operator and a failing `isinstance` is slow.

@@ -96,7 +96,7 @@ def apply(function: Callable[..., Any], args: Iterable[Any] = (), kwargs: dict[s
 
 
 def execfile(path: str, globals: dict[str, Any] | None = None, locals: Any = None) -> None:
-    from tf1compat.legacy.source import compile_old
+    from tf1compat.legacy.adapting import compile_old
 
     if globals is None:
         globals, locals = sys._getframe(1).f_globals, sys._getframe(1).f_locals

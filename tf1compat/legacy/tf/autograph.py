@@ -10,8 +10,8 @@ import gast
 from tensorflow.python.autograph.core import config
 from tensorflow.python.autograph.pyct import parser
 
-from tf1compat.legacy.source import dialects, rewrite
-from tf1compat.legacy.source.nodes import RUNTIME
+from tf1compat.legacy.adapting import dialects, rewrite
+from tf1compat.legacy.adapting.nodes import RUNTIME
 
 
 def hook_parsing() -> None:

@@ -1,0 +1,115 @@
+"""The module being written: its imports, constants and functions, and the arrays that are stored beside it."""
+
+from __future__ import annotations
+
+import builtins
+import itertools
+import keyword
+import re
+import subprocess
+import sys
+import textwrap
+from collections.abc import Container
+
+import numpy as np
+
+from tf1compat._messages import Unsupported
+from tf1compat.codegen import literals
+
+WIDTH = 88
+#: Tells `tf1compat run` to give this file today's TensorFlow, when an old script imports it.
+_MODERN = "# tf1compat: modern"
+_RESERVED = {*keyword.kwlist, *dir(builtins), "tf", "np", "Path", "l", "I", "O", "dataset", "ARRAYS"}
+
+
+def identifier(preferred_name: str, taken: Container[str] = ()) -> str:
+    """A free Python name, as near to `preferred_name` as can be."""
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", preferred_name).strip("_")[:40] or "value"
+    stem = f"value_{stem}" if stem[0].isdigit() else stem
+    candidates = itertools.chain(
+        [f"{stem}_" if stem in _RESERVED else stem], (f"{stem}_{n}" for n in itertools.count(2))
+    )
+    return next(name for name in candidates if name not in taken)
+
+
+def comment(text: str, depth: int = 1) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(printable(text), WIDTH - 2 - 4 * depth)]
+
+
+def printable(text: str) -> str:
+    """Text that can end neither a comment nor a docstring."""
+    return re.sub(r'[^ -~]|["\\]', "?", text)
+
+
+def indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" if line else "" for line in lines]
+
+
+class Module:
+    def __init__(self, data_file: str) -> None:
+        self.data_file = data_file
+        self.arrays: dict[str, np.ndarray] = {}
+        self.imports = {"import tensorflow as tf"}
+        #: What the user should know about the translation.
+        self.notes: list[str] = []
+        #: Module-level names and their source, or for an import, its statement.
+        self.names: dict[str, str] = {}
+        #: The name that each of the script's Python functions has here.
+        self.copies: dict[object, str] = {}
+        self._constants: list[str] = []
+        self._functions: list[str] = []
+
+    def constant(self, preferred_name: str, source: str, *, exact: bool = False) -> str:
+        """The name of a module-level constant. With `exact`, the name is `preferred_name` itself."""
+        name = next(
+            (n for n, known in self.names.items() if known == source and (n == preferred_name or not exact)), None
+        )
+        if not name:
+            name = preferred_name if exact else identifier(preferred_name.upper(), self.names)
+            self.names[name] = source
+            self._constants.append(f"{name} = {source}")
+        return name
+
+    def function(self, preferred_name: str, rest: str) -> str:
+        """Define `def <name><rest>`, unless it is there already, and return its name."""
+        name = next((name for name, known in self.names.items() if known == rest), None)
+        if not name:
+            name = identifier(preferred_name, self.names)
+            self.define(name, f"def {name}{rest}")
+            self.names[name] = rest
+        return name
+
+    def define(self, name: str, source: str) -> None:
+        self.names[name] = source
+        self._functions.append(source)
+
+    def stored(self, preferred_name: str, value: np.ndarray) -> str:
+        """Source for an array that is too large to read in the module."""
+        self.imports |= {"import numpy as np", "from pathlib import Path"}
+        plain = value.astype(bytes) if value.dtype == object else value
+        # NumPy's own strings lose their trailing NULs, unless another byte follows.
+        intact = value.dtype != object or plain.tolist() == value.tolist()
+        if not intact:
+            plain = (value + np.array(b".", object)).astype(bytes)
+        same = (k for k, known in self.arrays.items() if known.dtype == plain.dtype and np.array_equal(known, plain))
+        key = next(same, None) or identifier(preferred_name, {*self.arrays, "file", "allow_pickle"})
+        self.arrays[key] = plain
+        return f"ARRAYS[{key!r}]" if intact else f"np.vectorize(lambda s: s[:-1], 'O')(ARRAYS[{key!r}])"
+
+    def source(self, docstring: str) -> str:
+        loading = [
+            *comment("The lists and arrays that the script built, which are too long to spell out.", 0),
+            f"ARRAYS = dict(np.load(Path(__file__).with_name({literals.text(self.data_file)})))",
+        ]
+        constants = "\n".join([*(loading if self.arrays else []), *self._constants])
+        head = f'{_MODERN}\n"""{docstring}"""\n\n' + "\n".join(sorted(self.imports))
+        draft = "\n\n\n".join(filter(None, [f"{head}\n\n{constants}".rstrip(), *self._functions])) + "\n"
+        return _ruff("format", _ruff("check", draft, "--select=I", "--fix-only"))
+
+
+def _ruff(command: str, source: str, *options: str) -> str:
+    words = [sys.executable, "-I", "-m", "ruff", command, "--isolated", "--no-cache", "--quiet", *options, "-"]
+    done = subprocess.run(words, input=source.encode(), capture_output=True)
+    if done.returncode:
+        raise Unsupported("the module could not be formatted with ruff", done.stderr.decode(errors="replace").strip())
+    return done.stdout.decode()

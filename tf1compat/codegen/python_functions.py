@@ -1,0 +1,270 @@
+"""Brings the function behind a `py_func` into the module, with whatever it refers to."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import dis
+import functools
+import inspect
+import re
+import sys
+import textwrap
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat._locations import is_user_file
+from tf1compat.codegen import literals
+from tf1compat.codegen.module import Module, identifier
+from tf1compat.codegen.op_rules import Site
+from tf1compat.graph import internals, ops
+
+_LONGEST_LITERAL = 4000
+
+
+class _Uncopyable(Exception):
+    pass
+
+
+def write(site: Site) -> str:
+    op, eager = site.op, site.op.type == "EagerPyFunc"
+    registered = internals.python_function(op)
+    # TensorFlow wraps the function to keep AutoGraph out of it, and for `py_function` wraps it again.
+    function = inspect.getclosurevars(vars(registered)["_func"] if eager else registered).nonlocals["func"]
+    try:
+        name = _Copier(site.decoder.module).source_of(function, "python_function")
+    except _Uncopyable as error:
+        raise ops.declined(
+            op,
+            f"the py_func cannot be copied into the module: {error}",
+            "Make it a plain function that uses only its arguments, constants and installed libraries.",
+        ) from None
+    inputs = ", ".join(site.tensor(index) for index in range(len(op.inputs)))
+    dtypes = [literals.dtype(tensor.dtype) for tensor in op.outputs]
+    types = dtypes[0] if len(dtypes) == 1 else f"[{', '.join(dtypes)}]"
+    return literals.call("tf.py_function" if eager else "tf.numpy_function", name, f"[{inputs}]", types)
+
+
+class _Copier:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+
+    def source_of(self, value: Any, preferred_name: str) -> str:
+        """An expression for `value`."""
+        if isinstance(value, functools.partial):
+            self.module.imports.add("import functools")
+            arguments = [self.source_of(item, preferred_name) for item in (value.func, *value.args)]
+            keywords = {name: self.source_of(item, name) for name, item in value.keywords.items()}
+            return literals.call("functools.partial", *arguments, **keywords)
+        function = value.__func__ if isinstance(value, MethodType) else value
+        if isinstance(function, FunctionType) and is_user_file(function.__code__.co_filename):
+            return self.copy(value, preferred_name)
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            self.module.imports.add("import numpy as np")
+            if value.size and literals.is_small(value) and value.dtype.kind in "biuf":
+                return f"np.array({literals.array(value)}, {value.dtype.name!r})"
+            return self.module.stored(preferred_name, value)
+        if isinstance(value, np.number | np.bool_):
+            self.module.imports.add("import numpy as np")
+            return f"np.{type(value).__name__}({literals.array(value)})"
+        if isinstance(value, tf.DType):
+            return literals.dtype(value)
+        if callable(value) and (home := _library_of(value)):
+            self.module.imports.add("import numpy as np" if home == "numpy" else f"import {home}")
+            return f"{'np' if home == 'numpy' else home}.{value.__name__}"
+        return self.data(value, preferred_name)
+
+    def data(self, value: Any, preferred_name: str) -> str:
+        if isinstance(value, re.Pattern):
+            self.module.imports.add("import re")
+            return f"re.compile({value.pattern!r}, {value.flags})"
+        text = repr(value)
+        try:
+            faithful = ast.literal_eval(text) == value
+        except (ValueError, SyntaxError):
+            faithful = False
+        if not faithful:
+            raise _Uncopyable(f"it uses {preferred_name}, a {type(value).__name__}, which has no source form")
+        if len(text) <= _LONGEST_LITERAL:
+            return text
+        self.module.imports.add("import ast")
+        return f"ast.literal_eval({self.module.stored(preferred_name, np.array(text.encode()))}.item().decode())"
+
+    def copy(self, value: FunctionType | MethodType, preferred_name: str) -> str:
+        """Define a function, or a method as a plain function, and return its name."""
+        if value in self.module.copies:
+            return self.module.copies[value]
+        function: Any = getattr(value, "__func__", value)
+        node, text = _definition(function)
+        name = identifier(preferred_name if isinstance(node, ast.Lambda) else function.__name__, self.module.names)
+        self.module.copies[value], self.module.names[name] = name, ""
+        if any(isinstance(part, ast.Global | ast.Nonlocal) for part in ast.walk(node)):
+            raise _Uncopyable(f"{function.__name__} changes a variable outside itself")
+        before = ast.dump(node)
+        defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        written = iter([ast.parse(self.source_of(item, "default"), mode="eval").body for item in defaults])
+        node.args.defaults = [next(written) for _ in node.args.defaults]
+        node.args.kw_defaults = [default and next(written) for default in node.args.kw_defaults]
+        outside = _outside_values(function, node)
+        if isinstance(value, MethodType):
+            outside[node.args.args.pop(0).arg] = value.__self__
+        for free, content in outside.items():
+            if not self.replace_attributes(node, free, content):
+                _rename(node, free, self.provide(free, content))
+        for part in ast.walk(node):
+            if isinstance(part, ast.Attribute) and part.attr == "tostring" and "Tree" not in ast.dump(part.value):
+                part.attr = "tobytes"
+        if isinstance(node, ast.Lambda):
+            text = f"def {name}({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}"
+        elif name != node.name or ast.dump(node) != before or not text:
+            node.name = name
+            text = ast.unparse(node)
+        self.module.define(name, text)
+        return name
+
+    def replace_attributes(self, function: ast.AST, name: str, owner: Any) -> bool:
+        """Where `FLAGS`, `self` or a module of the script's is only read from, bring what is read and not the whole."""
+        is_library = isinstance(owner, ModuleType) and not is_user_file(vars(owner).get("__file__") or "<frozen>")
+        if (
+            is_library
+            or isinstance(owner, np.ndarray | np.generic | re.Pattern)
+            or _is_builtin_data(owner)
+            or _library_of(owner)
+        ):
+            return False
+        uses = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == name]
+        reads = [
+            node
+            for node in ast.walk(function)
+            if isinstance(node, ast.Attribute) and node.value in uses and isinstance(node.ctx, ast.Load)
+        ]
+        if len(reads) < len(uses):
+            return False
+        for read in reads:
+            if not hasattr(owner, read.attr):
+                raise _Uncopyable(f"{name} has no {read.attr} yet")
+            source = self.source_of(getattr(owner, read.attr), f"{name}.{read.attr}")
+            is_name = source.isidentifier()
+            _swap(function, read, ast.Name(source if is_name else self.module.constant(f"{name}_{read.attr}", source)))
+        return True
+
+    def provide(self, name: str, value: Any) -> str:
+        """Give `value` a name in the module, which is `name` unless that means something else already."""
+        if isinstance(value, ModuleType):
+            statement = _import_of(name, value)
+        elif callable(value) and (home := _library_of(value)):
+            statement = f"from {home} import {value.__name__}" + f" as {name}" * (value.__name__ != name)
+        else:
+            source = self.source_of(value, name)
+            if isinstance(value, FunctionType | MethodType):
+                return source
+            return self.module.constant(name, source, exact=self.module.names.get(name, source) == source)
+        if self.module.names.setdefault(name, statement) != statement:
+            raise _Uncopyable(f"the name {name} would mean two things")
+        self.module.imports.add(statement)
+        return name
+
+
+def _rename(tree: ast.AST, old: str, new: str) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id == old:
+            node.id = new
+        elif isinstance(node, ast.arg) and node.arg == old:
+            node.arg = new
+
+
+def _is_builtin_data(value: Any) -> bool:
+    return isinstance(value, dict | list | set | str | bytes | int | float) or type(value) is tuple
+
+
+def _swap(tree: ast.AST, old: ast.AST, new: ast.AST) -> None:
+    class Swap(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> ast.AST:
+            return new if node is old else self.generic_visit(node)
+
+    Swap().visit(tree)
+
+
+def _outside_values(function: FunctionType, node: ast.AST) -> dict[str, Any]:
+    """What a function takes from its module and from the functions around it."""
+    # The legacy layer adds names of its own to the compiled code.
+    spelled = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    values = {name: cell.cell_contents for name, cell in cells if name in spelled}
+    for name in (name for name in _global_names(function.__code__) if name in spelled):
+        if name in function.__globals__:
+            values[name] = function.__globals__[name]
+        elif not hasattr(builtins, name):
+            raise _Uncopyable(f"it uses {name}, which Python 3 does not define")
+    return values
+
+
+def _import_of(name: str, module: ModuleType) -> str:
+    real = module.__name__
+    file = vars(module).get("__file__")
+    if file and is_user_file(file):
+        raise _Uncopyable(f"it hands the script's own module {real} on")
+    if real.partition(".")[0] == "tensorflow" and name == "tf":
+        return "import tensorflow as tf"
+    package, _, last = real.rpartition(".")
+    if package and name == last:
+        return f"from {package} import {last}"
+    return f"import {real}" if name == real else f"import {real} as {name}"
+
+
+def _library_of(value: Any) -> str | None:
+    """The installed module from which a function or class can be imported."""
+    home = getattr(value, "__module__", None) or ("numpy" if isinstance(value, np.ufunc) else "")
+    name = getattr(value, "__name__", "")
+    parts = home.split(".")
+    for candidate in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
+        module = sys.modules.get(candidate)
+        if (
+            module
+            and getattr(module, name, None) is value
+            and not is_user_file(vars(module).get("__file__") or "<frozen>")
+        ):
+            return None if parts[0] == "tf1compat" else candidate
+    return None
+
+
+def _global_names(code: CodeType) -> list[str]:
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _global_names(constant)]
+    return list(dict.fromkeys(own + inner))
+
+
+def _definition(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str]:
+    """A function's syntax tree, and its text with the comments."""
+    code = function.__code__
+    try:
+        lines = inspect.findsource(code)[0]
+        if code.co_name == "<lambda>":
+            return _lambda(ast.parse("".join(lines)), code), ""
+        text = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
+        nested = text[0].isspace()
+        tree = ast.parse(f"if True:\n{text}" if nested else text).body[0]
+    except OSError:
+        raise _Uncopyable(f"the source of {function.__name__} is not in a file") from None
+    except SyntaxError:
+        raise _Uncopyable(f"{function.__name__} is written in Python 2") from None
+    node = tree.body[0] if nested else tree  # type: ignore[attr-defined]
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        raise _Uncopyable(f"{function.__name__} is decorated")
+    # Dedenting would change a string that spans lines.
+    spans = any(isinstance(n, ast.Constant | ast.JoinedStr) and n.lineno != n.end_lineno for n in ast.walk(node))
+    return node, "" if nested and spans else textwrap.dedent(text).rstrip()
+
+
+def _lambda(tree: ast.AST, code: CodeType) -> ast.Lambda:
+    found = [n for n in ast.walk(tree) if isinstance(n, ast.Lambda) and n.lineno == code.co_firstlineno]
+    found = [n for n in found if tuple(a.arg for a in n.args.args) == code.co_varnames[: code.co_argcount]]
+    if len(found) > 1 and hasattr(code, "co_positions"):
+        columns = [start or 0 for line, _, start, end in code.co_positions() if line == code.co_firstlineno and end]
+        found = [n for n in found if columns and n.body.col_offset == min(columns)] or found
+    if len(found) != 1:
+        raise _Uncopyable("its line holds several lambdas; give it a line of its own")
+    return found[0]

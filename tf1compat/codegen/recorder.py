@@ -1,0 +1,260 @@
+"""Notes what the graph forgets, as the script builds it: its calls, its variable names and its `set_shape`s."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import tensorflow as tf
+
+from tf1compat._locations import is_user_file
+from tf1compat.codegen.composites import Composite, composites
+from tf1compat.graph.internals import creation_order, notes_on
+
+#: Libraries in which a reference to a TensorFlow function is redirected to its recorder.
+_LIBRARIES = ("tensorflow.", "tf_slim.", "tf1compat.legacy.")
+_SHAPES_KNOWN = ("python.ops.data_flow_ops", "python.training.input", "python.ops.lookup_ops")
+_CALLBACKS = {"true_fn", "false_fn", "fn1", "fn2", "pred_fn_pairs", "default", "branch_fns", "cond", "body", "fn"}
+_MOST_ENTRIES_SEARCHED = 200
+
+
+@dataclass(eq=False)
+class Body:
+    """A function that the script gave to `tf.cond` or its kin, and what happened when it was called."""
+
+    runs: int = 0
+    parameters: tuple[Any, ...] = ()
+    result: Any = None
+    #: The positions, among the graph's ops, of those that it made.
+    span: range = range(0)
+
+
+@dataclass(eq=False)
+class Call:
+    composite: Composite
+    #: By the names of the old signature, with a Body in place of each callback.
+    arguments: dict[str, Any]
+    result: Any
+    span: range
+    bodies: list[Body]
+
+
+@dataclass(eq=False)
+class Recording:
+    graph: tf.Graph
+    #: In the order that they returned, so a call comes after those that it made.
+    calls: list[Call] = field(default_factory=list)
+    #: The first variable that held each tensor, by the tensor's name.
+    names: dict[str, str] = field(default_factory=dict)
+    #: The tensors whose shape is known only because `set_shape` said so.
+    shaped: set[str] = field(default_factory=set)
+    #: The ops that Python made one by one, and did not import.
+    built: set[tf.Operation] = field(default_factory=set)
+
+    @functools.cached_property
+    def operations(self) -> list[tf.Operation]:
+        return sorted(self.graph.get_operations(), key=creation_order)
+
+    def position(self, op: tf.Operation) -> int:
+        return creation_order(op) - creation_order(self.operations[0])
+
+    @functools.cached_property
+    def _calls_by_op(self) -> dict[int, list[Call]]:
+        found = defaultdict(list)
+        for call in reversed(self.calls):
+            for number in call.span:
+                found[number].append(call)
+        return found
+
+    def calls_behind(self, op: tf.Operation) -> list[Call]:
+        """The calls during which `op` was made, outermost first."""
+        return self._calls_by_op.get(self.position(op), [])
+
+
+class _Thread(threading.local):
+    #: How many recorded calls are running, not counting those that wait for a callback.
+    depth = 0
+    line: tuple[int, int] | None = None
+
+
+_thread = _Thread()
+_recordings: list[Recording] = []
+_replaced: list[tuple[Any, str, Any]] = []
+
+
+def _recording(graph: tf.Graph) -> Recording:
+    notes = notes_on(graph, "migrate")
+    if not notes:
+        notes["recording"] = Recording(graph)
+        _recordings.append(notes["recording"])
+    return notes["recording"]
+
+
+def recording_for(ops: list[tf.Operation]) -> Recording:
+    """The record of how `ops` were made. For an imported graph, that of the graph that was exported."""
+    own = _recording(ops[0].graph)
+    return next((r for r in (own, *_recordings) if all(_built_twin(r, op) for op in ops)), own)
+
+
+def _built_twin(recording: Recording, op: tf.Operation) -> bool:
+    try:
+        twin = recording.graph.get_operation_by_name(op.name)
+    except KeyError:
+        return False
+    constant = op.type == twin.type == "Const"
+    alike = twin is op or (twin.type == op.type and (not constant or twin.get_attr("value") == op.get_attr("value")))
+    return alike and twin in recording.built
+
+
+def start() -> None:
+    """Call once TensorFlow is imported, and before the script builds anything."""
+    recorders = {id(composite.old): _recorder(composite) for composite in composites()}
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_LIBRARIES) and not name.startswith(("tensorflow.core", "tensorflow.python.util")):
+            for attribute, value in list(getattr(module, "__dict__", {}).items()):
+                if id(value) in recorders:
+                    _replace(module, attribute, recorders[id(value)])
+    create_op, set_shape = tf.Graph._create_op_internal, tf.Tensor.set_shape
+
+    def note_names(graph: tf.Graph, *args: Any, **kwargs: Any) -> tf.Operation:
+        op = create_op(graph, *args, **kwargs)
+        if not graph.building_function:
+            _recording(graph).built.add(op)
+            _name_tensors(sys._getframe(1))
+        return op
+
+    def note_shape(tensor: tf.Tensor, shape: Any) -> None:
+        before = tensor.shape
+        set_shape(tensor, shape)
+        # What a queue or a table says of its own results is known in TensorFlow 2 too.
+        told = not _thread.depth and not sys._getframe(1).f_globals.get("__name__", "").endswith(_SHAPES_KNOWN)
+        if told and str(tensor.shape) != str(before) and not tensor.graph.building_function:
+            _recording(tensor.graph).shaped.add(tensor.name)
+
+    _replace(tf.Graph, "_create_op_internal", note_names)
+    _replace(tf.Tensor, "set_shape", note_shape)
+
+
+def stop() -> None:
+    """Put TensorFlow back as it was. The recordings stay."""
+    while _replaced:
+        setattr(*_replaced.pop())
+
+
+def _replace(owner: Any, name: str, value: Any) -> None:
+    _replaced.append((owner, name, getattr(owner, name)))
+    setattr(owner, name, value)
+
+
+@contextlib.contextmanager
+def _at_depth(depth: int) -> Iterator[None]:
+    before, _thread.depth = _thread.depth, depth
+    try:
+        yield
+    finally:
+        _thread.depth = before
+
+
+def _recorder(composite: Composite) -> Callable[..., Any]:
+    @functools.wraps(composite.old)
+    def record(*args: Any, **kwargs: Any) -> Any:
+        graph = None if tf.executing_eagerly() or not _replaced else tf.compat.v1.get_default_graph()
+        if graph is None or graph.building_function:
+            return composite.old(*args, **kwargs)
+        try:
+            bound = composite.old_signature.bind(*args, **kwargs)
+        except TypeError:
+            return composite.old(*args, **kwargs)
+        bodies: list[Body] = []
+        arguments = {name: _copied(value) for name, value in bound.arguments.items()}
+        for name in _CALLBACKS.intersection(arguments):
+            watched = _watch_callbacks(arguments[name], graph, bodies)
+            bound.arguments[name] = _copied(watched, lambda leaf: getattr(leaf, "run", leaf))
+            arguments[name] = _copied(watched, lambda leaf: getattr(leaf, "body", leaf))
+        first = graph.version
+        with _at_depth(_thread.depth + 1):
+            result = composite.old(*bound.args, **bound.kwargs) if bodies else composite.old(*args, **kwargs)
+        span = range(first, graph.version)
+        _recording(graph).calls.append(Call(composite, arguments, _copied(result), span, bodies))
+        return result
+
+    return record
+
+
+@dataclass
+class _Watched:
+    run: Callable[..., Any]
+    body: Body
+
+
+def _watch_callbacks(value: Any, graph: tf.Graph, bodies: list[Body]) -> Any:
+    depth = _thread.depth
+
+    def watch(function: Any) -> Any:
+        if not callable(function):
+            return function
+        body = Body()
+        bodies.append(body)
+
+        def run(*parameters: Any) -> Any:
+            first = graph.version
+            with _at_depth(depth):
+                result = function(*parameters)
+            body.runs += 1
+            body.parameters, body.result = _copied(parameters), _copied(result)
+            body.span = range(first, graph.version)
+            return result
+
+        return _Watched(run, body)
+
+    return _copied(value, watch)
+
+
+def _copied(value: Any, leaf: Callable[[Any], Any] = lambda item: item) -> Any:
+    """A copy of the lists and dicts in `value`, which the script may go on to change."""
+    if isinstance(value, dict):
+        items = {key: _copied(item, leaf) for key, item in value.items()}
+        return type(value)(items) if type(value).__name__ == "OrderedDict" else items
+    if type(value) in (list, tuple):
+        return type(value)(_copied(item, leaf) for item in value)
+    return leaf(value)
+
+
+def _name_tensors(start: FrameType) -> None:
+    """Look through the user's variables, once for each of their lines that makes ops."""
+    frame: FrameType | None = start
+    frames: list[FrameType] = []
+    while frame:
+        if is_user_file(frame.f_code.co_filename):
+            if not frames and _thread.line == (id(frame), frame.f_lineno):
+                return
+            frames.append(frame)
+        frame = frame.f_back
+    _thread.line = (id(frames[0]), frames[0].f_lineno) if frames else None
+    # An attribute such as `result.label` is looked at last, since a plain variable is the likelier name.
+    variables = [item for frame in frames for item in list(frame.f_locals.items())]
+    attributes = [item for _, owner in variables for item in _attributes(owner)]
+    for name, value in variables + attributes:
+        # isinstance would consult `__class__`, which the script's lazy proxies may compute.
+        tensor = value.values if issubclass(type(value), tf.SparseTensor) else value
+        in_graph = issubclass(type(tensor), tf.Tensor) and tf.is_symbolic_tensor(tensor)
+        if in_graph and str(name).strip("_").isidentifier() and not tensor.graph.building_function:
+            _recording(tensor.graph).names.setdefault(tensor.name, name)
+
+
+def _attributes(value: Any) -> list[tuple[Any, Any]]:
+    module = sys.modules.get(getattr(type(value), "__module__", ""))
+    if not is_user_file(getattr(module, "__dict__", {}).get("__file__") or "<frozen>"):
+        return []
+    try:
+        return list(itertools.islice(object.__getattribute__(value, "__dict__").items(), _MOST_ENTRIES_SEARCHED))
+    except AttributeError:
+        return []

@@ -1,0 +1,203 @@
+"""Lays expressions out as a function: which get a variable, what it is called, and which are nested in others.
+
+An expression is Python source in which a Node appears as a marker, so that its name can be chosen last.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from tf1compat.codegen.module import comment, identifier, indented
+
+# A literal never holds a bare NUL.
+_MARKER = re.compile("\0(\\d+)\0")
+_KEY = re.compile(r"""(?:\[\d\])?\[('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\]""")
+_MADE_BY = {
+    "tf.image.decode_": "image",
+    "tf.io.decode_image": "image",
+    "tf.io.read_file": "contents",
+    "tf.shape(": "shape",
+    "tf.stack(": "stacked",
+    "tf.random.uniform(": "draw",
+    "tf.random.normal(": "noise",
+    "tf.equal(": "is_equal",
+    "tf.not_equal(": "differs",
+}
+_ONE_OF = {"features": "feature", "columns": "column", "parts": "part", "record": "value", "records": "values"}
+_LONGEST_NESTED = 50
+_LONGEST_LAMBDA = 60
+
+
+@dataclass(eq=False)
+class Block:
+    """The body of a function."""
+
+    outer: Block | None = None
+    parameters: list[Node] = field(default_factory=list)
+    result: str = ""
+    #: Statements that must run though nothing uses their value.
+    effects: list[Node] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Node:
+    marker: str
+    block: Block
+    #: Statements are written in this order.
+    order: float = 0
+    #: Empty for a parameter, a part or a function.
+    text: str = ""
+    #: The name to give it, if it needs one.
+    preferred_name: str = "value"
+    #: Whether it gets a variable even if it is used only once.
+    named: bool = False
+    remark: str = ""
+    #: The targets of `a, b = text`, each of which has this node as its `whole`.
+    parts: list[Node] = field(default_factory=list)
+    whole: Node | None = None
+    function: Block | None = None
+
+
+class Code:
+    def __init__(self) -> None:
+        self._nodes: list[Node] = []
+
+    def add(self, block: Block, **fields: object) -> Node:
+        self._nodes.append(Node(f"\0{len(self._nodes)}\0", block, **fields))  # type: ignore[arg-type]
+        return self._nodes[-1]
+
+    def within(self, text: str) -> list[Node]:
+        return [self._nodes[int(number)] for number in _MARKER.findall(text)]
+
+    def node_of(self, text: str) -> Node | None:
+        """The node, if `text` is nothing more."""
+        return self.within(text)[0] if _MARKER.fullmatch(text) else None
+
+    def guess_name(self, text: str) -> str:
+        """A name for an expression that the script never named: from what it does, its feature or its operand."""
+        if made := next((name for start, name in _MADE_BY.items() if text.startswith(start)), None):
+            return made
+        operands = self.within(text)
+        # The first operand of a choice is its test.
+        skip = text.startswith(("tf.cond(", "tf.where(", "tf.case(")) and len(operands) > 1
+        if not operands:
+            return "value"
+        indexes_array = text.startswith("tf.gather(") and "ARRAYS[" in operands[0].text
+        # What is looked up says more than where.
+        skip = skip or (len(operands) > 1 and (".lookup(" in text or indexes_array))
+        if operands[skip].function:
+            return self.guess_name(operands[skip].function.result)  # type: ignore[union-attr]
+        if key := _KEY.match(text, text.index(operands[skip].marker) + len(operands[skip].marker)):
+            return str(ast.literal_eval(key[1])).removeprefix("image/")
+        return _ONE_OF.get(operands[skip].preferred_name, operands[skip].preferred_name)
+
+    def write(self, block: Block, reserved: Collection[str]) -> tuple[list[str], list[str]]:
+        """The names of a function's parameters, and the lines of its body."""
+        return _Layout(self, block).function(block, set(reserved), 1)
+
+
+def tidy(expression: str) -> str:
+    """Drop needless parentheses."""
+    return ast.unparse(ast.parse(expression, mode="eval"))
+
+
+class _Layout:
+    def __init__(self, code: Code, top: Block) -> None:
+        self.code = code
+        self.uses: Counter[Node] = Counter()
+        self.used_from_within: set[Node] = set()
+        self.nested: dict[Node, str] = {}
+        self.names: dict[Node, str] = {}
+        self.remarks: set[str] = set()
+        self.count_block(top)
+        for node in sorted(self.uses, key=lambda node: int(node.marker.strip("\0"))):
+            self.consider_nesting(node)
+
+    def count_block(self, block: Block) -> None:
+        for node in (*block.effects, *block.effects, *self.code.within(block.result)):
+            self.count(node, block)
+
+    def count(self, node: Node, user: Block) -> None:
+        self.uses[node] += 1
+        if user is not node.block:
+            self.used_from_within.add(node)
+        if self.uses[node] > 1:
+            return
+        if node.function:
+            self.count_block(node.function)
+        for operand in [node.whole] if node.whole else self.code.within(node.text):
+            self.count(operand, node.block)
+
+    def consider_nesting(self, node: Node) -> None:
+        if node.function:
+            result = self.expanded(node.function.result)
+            simple = not node.function.parameters and not self.statements(node.function)
+            if simple and self.length(result) <= _LONGEST_LAMBDA:
+                self.nested[node] = f"lambda: {result}"
+        elif node.text and self.uses[node] == 1 and not (node.named or node.remark or node.parts):
+            text = self.expanded(node.text)
+            fits = self.length(text) <= _LONGEST_NESTED or node.block.result == node.marker
+            if fits and node not in self.used_from_within:
+                self.nested[node] = text
+
+    def expanded(self, text: str) -> str:
+        def replace(match: re.Match[str]) -> str:
+            (node,) = self.code.within(match.group())
+            return f"({self.nested[node]})" if node in self.nested else node.marker
+
+        return _MARKER.sub(replace, text)
+
+    def length(self, text: str) -> int:
+        return len(tidy(_MARKER.sub(lambda match: identifier(self.code.within(match.group())[0].preferred_name), text)))
+
+    def statements(self, block: Block) -> list[Node]:
+        own = (n for n in self.uses if n.block is block and (n.text or n.function) and n not in self.nested)
+        return sorted(own, key=lambda node: (node.order, int(node.marker.strip("\0"))))
+
+    def operands(self, node: Node) -> Iterator[Node]:
+        """The variables that a statement reads, those inside a function included."""
+        yield from self.code.within(self.expanded(node.function.result if node.function else node.text))
+        for inner in self.statements(node.function) if node.function else ():
+            yield from self.operands(inner)
+
+    def function(self, block: Block, outside: set[str], depth: int) -> tuple[list[str], list[str]]:
+        statements = self.statements(block)
+        last_use = {operand: index for index, node in enumerate(statements) for operand in self.operands(node)}
+        last_use |= dict.fromkeys(self.code.within(self.expanded(block.result)), len(statements))
+        holders: dict[str, Node] = {}
+
+        def bind(nodes: list[Node], index: int) -> list[str]:
+            """A name is used again once its value is dead, as in `image = tf.cast(image, ...)`."""
+            busy = outside | {name for name, n in holders.items() if last_use.get(n, -1) > index or n.function}
+            for node in nodes:
+                # A function may be defined before the last statement that reads a dead name has run.
+                name = identifier(node.preferred_name, busy | set(holders) if node.function else busy)
+                if node not in last_use:
+                    name = "_" if node.whole else identifier(node.preferred_name, busy)
+                self.names[node], holders[name] = name, node
+                busy.add(name)
+            return [self.names[node] for node in nodes]
+
+        parameters, lines = bind(block.parameters, -1), []
+        for index, node in enumerate(statements):
+            if node.remark and node.remark not in self.remarks:
+                self.remarks.add(node.remark)
+                lines += comment(node.remark, depth)
+            if node.function:
+                (name,) = bind([node], index)
+                inner, body = self.function(node.function, outside | set(holders), depth + 1)
+                lines += [f"def {name}({', '.join(inner)}):", *indented(body)]
+                continue
+            text = self.finished(node.text)
+            targets = bind(node.parts or ([node] if node in last_use else []), index)
+            lines.append(f"{', '.join(targets)}{',' * (len(node.parts) == 1)} = {text}" if targets else text)
+        result = self.finished(block.result)
+        is_tuple = isinstance(ast.parse(result, mode="eval").body, ast.Tuple)
+        return parameters, [*lines, f"return {result[1:-1] if is_tuple and result != '()' else result}"]
+
+    def finished(self, text: str) -> str:
+        return tidy(_MARKER.sub(lambda match: self.names[self.code.within(match.group())[0]], self.expanded(text)))

@@ -1,0 +1,80 @@
+"""Every private part of TensorFlow that reading and copying graphs depends on."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.client.session import BaseSession
+from tensorflow.python.framework import graph_io
+from tensorflow.python.lib.io import file_io
+from tensorflow.python.ops import control_flow_util, data_flow_ops, script_ops
+from tensorflow.python.summary.writer import writer as summary_writer
+from tensorflow.python.training import input as queue_input
+from tensorflow.python.training import queue_runner, queue_runner_impl, training
+from tensorflow.python.util import deprecation
+from tensorflow.python.util.object_identity import Reference as TensorReference
+
+__all__ = ["BaseSession", "TensorReference", "data_flow_ops", "file_io", "graph_io", "queue_input", "summary_writer"]
+
+without_deprecation_warnings = deprecation.silence
+
+
+def creation_order(op: tf.Operation) -> int:
+    return int(op._id)
+
+
+def is_stateful(op: tf.Operation) -> bool:
+    return bool(op._is_stateful)
+
+
+def add_control_input(op: tf.Operation, dependency: tf.Operation) -> None:
+    op._add_control_input(dependency)
+
+
+def reroute(old: tf.Tensor, new: tf.Tensor) -> None:
+    """Make all that reads `old` read `new`."""
+    for consumer in old.consumers():
+        for index, tensor in enumerate(list(consumer.inputs)):
+            if tensor is old:
+                consumer._update_input(index, new)
+
+
+def notes_on(graph: tf.Graph, topic: str) -> dict[Any, Any]:
+    """A dict that lives as long as the graph. A collection would be exported with it."""
+    if not hasattr(graph, f"_tf1compat_{topic}"):
+        setattr(graph, f"_tf1compat_{topic}", {})
+    return getattr(graph, f"_tf1compat_{topic}")
+
+
+def function_library(graph: tf.Graph) -> list[Any]:
+    return [function.cached_definition for function in graph._functions.values()]
+
+
+def python_function(op: tf.Operation) -> Callable[..., Any]:
+    """The function behind a `py_func` op. TensorFlow holds it weakly, so copies of the op must hold it too."""
+    return script_ops._py_funcs.get(op.get_attr("token").decode(), None)
+
+
+@contextlib.contextmanager
+def old_control_flow() -> Iterator[None]:
+    """Build `cond` and `while_loop` as TensorFlow 1 did."""
+    before, control_flow_util.ENABLE_CONTROL_FLOW_V2 = control_flow_util.ENABLE_CONTROL_FLOW_V2, False
+    try:
+        yield
+    finally:
+        control_flow_util.ENABLE_CONTROL_FLOW_V2 = before
+
+
+def run_options(buffer: object) -> tf.compat.v1.RunOptions:
+    """The RunOptions in the buffer that a session hands to the runtime."""
+    return tf.compat.v1.RunOptions.FromString(pywrap_tf_session.TF_GetBuffer(buffer))
+
+
+def modules_with_start_queue_runners() -> list[ModuleType]:
+    """Every module that has imported `start_queue_runners` by name."""
+    return [queue_runner_impl, queue_runner, training, tf.compat.v1.train, tf.compat.v1.train.queue_runner]

@@ -1,0 +1,154 @@
+"""Gives Python 2's meaning to names and operators. A file that may be either gets only the names Python 3 lacks."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Iterable
+
+from tf1compat.legacy.adapting.dialects import Dialect, Reading, bound_names
+from tf1compat.legacy.adapting.nodes import RUNTIME, runtime_call, runtime_name
+from tf1compat.legacy.tables import python2
+
+_Scope = ast.FunctionDef | ast.Lambda
+# Also used as types, so replaced only where they are called.
+_TYPES = ("str", "bytes", "unicode", "file")
+
+
+class Python2Meaning(ast.NodeTransformer):
+    def __init__(self, reading: Reading, bound_elsewhere: Iterable[str]) -> None:
+        self._reading = reading
+        self._is_python2 = reading.dialect is Dialect.PYTHON2
+        self._divides_down = self._is_python2 and "division" not in reading.futures
+        self._scopes: list[set[str]] = [set(bound_elsewhere)]
+        self._builtins = python2.REMOVED_BUILTINS | (python2.CHANGED_BUILTINS if self._is_python2 else set())
+        self._methods = python2.REMOVED_METHODS | (python2.CHANGED_METHODS if self._is_python2 else set())
+
+    def visit_Module(self, node: ast.Module) -> ast.AST:
+        self._scopes[0] |= _bound_directly_in(node.body)
+        self._scopes[0].update(name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names)
+        return self.generic_visit(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        match node.returns:
+            case ast.Tuple(elts=[ast.Name(id=marker), ast.Constant(value=str(unpacking))]) if marker == RUNTIME:
+                statement = ast.increment_lineno(ast.parse(unpacking), node.lineno - 1).body[0]
+                node.body.insert(int(ast.get_docstring(node) is not None), statement)
+                node.returns = None
+        return self._visit_scope(node, _bound_directly_in(node.body))
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        return self._visit_scope(node, set())
+
+    def _visit_scope(self, node: _Scope, bound: set[str]) -> ast.AST:
+        self._scopes.append(bound | bound_names(node.args))
+        self.generic_visit(node)
+        self._scopes.pop()
+        return node
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        self.generic_visit(node)
+        if self._is_python2:
+            node.decorator_list.append(runtime_name("python2.adapt_class", node))
+            for statement in node.body:
+                match statement:
+                    case ast.Assign(targets=[ast.Name(id="__metaclass__")]):
+                        node.keywords.append(ast.keyword("metaclass", statement.value))
+        return node
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        return node
+
+    def _is_old_builtin(self, node: ast.AST) -> bool:
+        return (
+            isinstance(node, ast.Name)
+            and isinstance(node.ctx, ast.Load)
+            and node.id in self._builtins
+            and self._reading.may_use_python2_at(node.lineno)
+            and not any(node.id in scope for scope in self._scopes)
+        )
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if not self._is_old_builtin(node) or node.id in ("str", "bytes"):
+            return node
+        if node.id in python2.REMOVED_BUILTINS:
+            # The name may yet arrive by `import *` or `exec`.
+            return runtime_call("python2.builtin", ast.copy_location(ast.Constant(node.id), node))
+        return runtime_name(f"python2.{node.id}", node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(func=ast.Name(id="map"), args=[ast.Name(id="str") as kind, *_]) if self._is_old_builtin(kind):
+                node.args[0] = runtime_name("python2.make_str", kind)
+        if isinstance(node.func, ast.Name) and node.func.id in _TYPES and self._is_old_builtin(node.func):
+            node.func = runtime_name(f"python2.make_{node.func.id}", node.func)
+        return self.generic_visit(node)
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if (
+            node.attr in self._methods
+            and isinstance(node.ctx, ast.Load)
+            and self._reading.may_use_python2_at(node.lineno)
+        ):
+            node.value = runtime_call("python2.with_method", node.value, ast.Constant(node.attr))
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Div) and self._divides_down:
+            return ast.copy_location(self._division("divide", node.left, node.right), node)
+        if self._is_python2 and isinstance(node.op, ast.Add | ast.Mod):
+            name = "add" if isinstance(node.op, ast.Add) else "modulo"
+            return ast.copy_location(runtime_call(f"python2.{name}", node.left, node.right), node)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Div) and self._divides_down:
+            read = _CallsOnce(saving=True).visit(copy.deepcopy(node.target))
+            read.ctx = ast.Load()
+            target = _CallsOnce(saving=False).visit(node.target)
+            return ast.copy_location(ast.Assign([target], self._division("divide_in_place", read, node.value)), node)
+        if isinstance(node.op, ast.Add) and self._is_python2 and isinstance(node.target, ast.Name):
+            current = ast.copy_location(ast.Name(node.target.id, ast.Load()), node.target)
+            node.value = runtime_call("python2.addend", current, node.value)
+        return node
+
+    def _division(self, name: str, *operands: ast.expr) -> ast.expr:
+        return runtime_call(f"python2.{name}", *operands, ast.Constant(self._reading.guessed_from))
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if self._is_python2 and len(node.ops) == 1 and not isinstance(node.ops[0], ast.Is | ast.IsNot):
+            kind = ast.Constant(type(node.ops[0]).__name__)
+            return ast.copy_location(runtime_call("python2.compare", node.left, node.comparators[0], kind), node)
+        return node
+
+
+class _CallsOnce(ast.NodeTransformer):
+    """For a target that is written out twice: the first copy saves each call's result, and the second uses it."""
+
+    def __init__(self, saving: bool) -> None:
+        self._saving, self._count = saving, 0
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self._count += 1
+        name = f"{RUNTIME}{self._count}__"
+        saved = ast.NamedExpr(ast.Name(name, ast.Store()), node) if self._saving else ast.Name(name, ast.Load())
+        return ast.copy_location(saved, node)
+
+
+def _bound_directly_in(body: list[ast.stmt]) -> set[str]:
+    """Names bound in this scope, and not merely in a function or class inside it."""
+    names: set[str] = set()
+    pending: list[ast.AST] = list(body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name | ast.alias):
+            names |= bound_names(node)
+        elif not isinstance(node, ast.Lambda):
+            pending += ast.iter_child_nodes(node)
+    return names

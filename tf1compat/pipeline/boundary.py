@@ -1,0 +1,106 @@
+"""Where a pipeline ends, when the script goes on decoding after its last queue or has no batching queue."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+import tensorflow as tf
+
+from tf1compat.graph import ops, steps
+from tf1compat.graph.ops import Op, Value
+from tf1compat.pipeline import fragments
+from tf1compat.pipeline.enqueues import dequeued
+
+_PARSERS = {"ParseExample", "ParseSingleExample", "ParseSequenceExample", "DecodeCSV", "DecodeRaw"}
+_ONLY_LOOKS = {"Shape", "ShapeN", "Size", "Rank", "Assert", "NoOp"}
+
+
+def dequeued_values(last_dequeue: Op) -> tuple[Value, ...]:
+    return tuple(last_dequeue.outputs) if ops.kind(last_dequeue) in ops.READS else dequeued(last_dequeue)
+
+
+def outputs_of(last_dequeue: Op, fetched: Sequence[tf.Tensor], batched: bool) -> tuple[Value, ...]:
+    """The values that the model, or the script's own `sess.run`, receives from a last dequeue."""
+    values = dequeued_values(last_dequeue)
+    if batched and not any(_is_parsed(tensor) for tensor in ops.tensors_of(values)):
+        return _without_unused_bucket_details(last_dequeue, values, fetched)
+    decoding = _decoding_after(last_dequeue)
+    conditional = ops.guarded(ops.in_order(ops.ancestors(decoding)))
+    asked = [tensor for tensor in fetched if tensor.op in decoding]
+    needed = ops.ancestors((t.op for t in fetched), stop_at=ops.ELEMENT_SOURCES)
+    handed_on = [
+        tensor
+        for op in ops.in_order(decoding)
+        for tensor in op.outputs
+        if any(c not in decoding and _is_model(c) for c in tensor.consumers())
+    ]
+    if asked and not any(c in needed and c not in decoding for t in handed_on for c in t.consumers()):
+        return _with_sparse(list({tensor.name: tensor for tensor in asked}.values()))
+    if not handed_on:
+        leaves = (op for op in ops.in_order(decoding) if not any(c in decoding for c in ops.consumers(op)))
+        handed_on = [tensor for op in leaves for tensor in op.outputs]
+    ends = _earliest([t for t in handed_on + asked if t.op not in conditional], decoding)
+    return _with_sparse(ends) or values
+
+
+def _without_unused_bucket_details(
+    last_dequeue: Op, values: tuple[Value, ...], fetched: Sequence[tf.Tensor]
+) -> tuple[Value, ...]:
+    """Bucketing puts the bucket's number, and perhaps the lengths, ahead of the batch. Scripts often discard them."""
+    if not last_dequeue.name.rpartition("/")[2].startswith("dequeue_top"):
+        return values
+    details = 2 if "bucket_by_sequence_length" in last_dequeue.name else 1
+    used = [v for v in values[:details] if any(v is t for t in fetched) or any(map(_is_model, v.consumers()))]
+    return (*used, *values[details:])
+
+
+def _is_parsed(tensor: tf.Tensor) -> bool:
+    if tensor.dtype != tf.string:
+        return False
+    passed = ops.reachable(
+        tensor.consumers(), lambda op: ops.consumers(op) if op.type in ("Identity", "Reshape") else ()
+    )
+    return any(ops.kind(op) in _PARSERS for op in passed)
+
+
+def _is_model(op: Op) -> bool:
+    asserts = any(part.lower().startswith("assert") for part in op.name.split("/"))
+    return not (
+        op.type in _ONLY_LOOKS or asserts or op.type.endswith(("Summary", "SummaryV2")) or steps.is_gradient(op)
+    )
+
+
+def _decoding_after(last_dequeue: Op) -> set[Op]:
+    """The last dequeue, and the ops that compute from it and from constants alone."""
+    downstream = ops.reachable([last_dequeue], lambda op: () if ops.kind(op) in ops.ENQUEUES else ops.consumers(op))
+    members = ops.ancestors(downstream, stop_at=ops.ELEMENT_SOURCES)
+    foreign = {
+        op
+        for op in members
+        if op is not last_dequeue
+        and (not fragments.is_liftable(op) or ops.kind(op) in {"PlaceholderWithDefault", *ops.VARIABLES})
+    }
+    ignored = {op for op in downstream if op.type.endswith(("Summary", "SummaryV2")) or steps.is_gradient(op)}
+    decoding = downstream - ops.descendants(foreign | ignored, members - {last_dequeue})
+    # Shapes and assertions are no values to hand on, though a value among these may need them.
+    return ops.reachable([last_dequeue], lambda op: [c for c in ops.consumers(op) if c in decoding and _is_model(c)])
+
+
+def _earliest(tensors: list[tf.Tensor], decoding: Collection[Op]) -> list[tf.Tensor]:
+    """Leave out the tensors that are computed from another of them."""
+    derived = ops.descendants((c for tensor in tensors for c in tensor.consumers() if c in decoding), decoding)
+    return list({tensor.name: tensor for tensor in tensors if tensor.op not in derived}.values())
+
+
+def _with_sparse(tensors: list[tf.Tensor]) -> tuple[Value, ...]:
+    """Put a parsed VarLenFeature's three tensors back together."""
+    values: dict[object, Value] = {}
+    for tensor in tensors:
+        op, position = tensor.op, tensor.value_index
+        count = len(op.get_attr("sparse_types")) if ops.kind(op) in ("ParseExample", "ParseSingleExample") else 0
+        if position < 3 * count:
+            with op.graph.as_default():
+                values[op, position % count] = tf.SparseTensor(*op.outputs[position % count : 3 * count : count])
+        else:
+            values[tensor.name] = tensor
+    return tuple(values.values())

@@ -1,0 +1,87 @@
+"""Runs a script only to look at it: with its files guarded, its printing on stderr, and no further than is needed.
+
+A stopped script is never unwound: its `finally` blocks, which often save a model, do not run, and a bare `except`
+cannot swallow the stop. The command's job is done while the script waits inside `sess.run`, and then the process ends.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import NoReturn
+
+from tf1compat._messages import BadInput, status_of
+from tf1compat.hooks import when_imported
+from tf1compat.program import launcher, safeguards
+from tf1compat.program.launcher import Script
+
+_JOB_THREAD = "tf1compat job"
+
+
+class Looking:
+    """One script, run for one command. Call `run`, and `finish` from a hook or once `run` has returned."""
+
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        #: How the script failed, such as "raised KeyError"; None while it has not.
+        self.failure: str | None = None
+        self._finishing = threading.Lock()
+        self._streams = sys.stdout, sys.stderr
+        self._stdout = os.dup(1)
+
+    def run(self, add_hooks: Callable[[], None]) -> None:
+        """Run the script, and return if it ends by itself. `add_hooks` is called when it has imported TensorFlow."""
+        sys.stdout.flush()
+        os.dup2(2, 1)
+        safeguards.spare_checkpoints()
+        when_imported("tensorflow", lambda _: safeguards.suppress_training_output())
+        when_imported("tensorflow", lambda _: add_hooks())
+        try:
+            launcher.execute(self.script)
+        except (BadInput, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            if status := launcher.exit_status(error):
+                exited = isinstance(error, SystemExit)
+                self.failure = f"exited with status {status}" if exited else f"raised {type(error).__name__}"
+
+    @property
+    def is_finishing(self) -> bool:
+        """Whether the job has begun, after which nothing that happens is the script's doing."""
+        return self._finishing.locked()
+
+    @staticmethod
+    def in_job() -> bool:
+        """Whether this is the job's thread, whose calls a hook must let through."""
+        return threading.current_thread().name == _JOB_THREAD
+
+    def finish(self, job: Callable[[], int]) -> NoReturn:
+        """Do `job` and end the process with its status, skipping exit handlers. A second caller waits for ever.
+
+        The job has stdout to itself. It runs on a thread with no default graph, in the script's current folder.
+        """
+        self._finishing.acquire()
+        status = 1
+
+        def work() -> None:
+            nonlocal status
+            status = status_of(job)
+
+        try:
+            sys.stdout.flush()
+            sys.stdout, sys.stderr = self._streams
+            sys.stdout.flush()
+            os.dup2(self._stdout, 1)
+            worker = threading.Thread(target=work, name=_JOB_THREAD, daemon=True)
+            worker.start()
+            worker.join()
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            status = 130
+        except OSError:
+            traceback.print_exc(limit=0)
+        finally:
+            os._exit(status)

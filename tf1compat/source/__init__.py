@@ -1,0 +1,1 @@
+"""Reads Python source of either generation: its syntax, its scopes, and notebooks. Runs none of it."""
