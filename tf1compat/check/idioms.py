@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterator
 
 from tf1compat.check.findings import Finding, Kind
-from tf1compat.legacy.adapting import Parsed, dialects
+from tf1compat.legacy.adapting import Parsed
 from tf1compat.legacy.adapting.dialects import Dialect
 from tf1compat.legacy.tables import libraries, python2
+from tf1compat.source import scopes
 
 # Too common as names of other things to report on sight.
 _AMBIGUOUS = {"next", "message", "getsize", "fromstring", "ptp"}
@@ -27,7 +28,7 @@ def find(file: str, parsed: Parsed) -> Iterator[Finding]:
     if reading.guessed_from:
         text = f"taken for Python 2 because it uses {reading.guessed_from}; --python2 or --python3 settles it"
         yield Finding(file, 1, Kind.NOTE, text)
-    bound = dialects.bound_names(tree)
+    bound = scopes.bound_names(tree)
     imported = {alias.asname or alias.name for alias in ast.walk(tree) if isinstance(alias, ast.alias)}
     divides_down = reading.dialect is Dialect.PYTHON2 and "division" not in reading.futures
     for node in ast.walk(tree):

@@ -15,6 +15,7 @@ from tf1compat.legacy import tables
 from tf1compat.legacy.adapting import dialects
 from tf1compat.legacy.adapting.dialects import Reading
 from tf1compat.legacy.tables import python2
+from tf1compat.source import scopes
 
 _PROBE = re.compile(r"hasattr|version|VERSION|\bdir\(|\bPY[23]\b|platform")
 
@@ -126,8 +127,8 @@ class _Uses(ast.NodeVisitor):
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.Lambda) -> None:
         outer = self._aliases
-        parameters = dialects.bound_names(node.args)
-        self._aliases = {name: meaning for name, meaning in outer.items() if name not in parameters}
+        local = scopes.local_names(node)
+        self._aliases = {name: meaning for name, meaning in outer.items() if name not in local}
         self.generic_visit(node)
         self._aliases = outer
 

@@ -9,6 +9,7 @@ import re
 
 from tf1compat.legacy.settings import settings
 from tf1compat.legacy.tables.rows import words
+from tf1compat.source.scopes import bound_names
 
 _SHEBANG = re.compile(r"#!.*python([23])")
 _PYTHON3_NODES = (
@@ -83,21 +84,6 @@ def read(tree: ast.Module, source: bytes | str, *, old_syntax: bool = False, inf
         guess = _telling_name(tree, nodes, probing, prints_are_calls) if infer else None
         dialect = Dialect.PYTHON2 if guess else Dialect.EITHER
     return Reading(dialect, futures, probing, guess)
-
-
-def bound_names(tree: ast.AST) -> set[str]:
-    """Every name that the tree gives a value to, in any scope."""
-    names = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        elif isinstance(node, ast.arg):
-            names.add(node.arg)
-        elif isinstance(node, ast.alias):
-            names.add(node.asname or node.name.partition(".")[0])
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
-            names.add(node.name)
-    return names
 
 
 def imported_modules(node: ast.AST) -> list[str]:

@@ -6,9 +6,10 @@ import ast
 import copy
 from collections.abc import Iterable
 
-from tf1compat.legacy.adapting.dialects import Dialect, Reading, bound_names
+from tf1compat.legacy.adapting.dialects import Dialect, Reading
 from tf1compat.legacy.adapting.nodes import RUNTIME, runtime_call, runtime_name
 from tf1compat.legacy.tables import python2
+from tf1compat.source.scopes import local_names
 
 _Scope = ast.FunctionDef | ast.Lambda
 # Also used as types, so replaced only where they are called.
@@ -25,8 +26,7 @@ class Python2Meaning(ast.NodeTransformer):
         self._methods = python2.REMOVED_METHODS | (python2.CHANGED_METHODS if self._is_python2 else set())
 
     def visit_Module(self, node: ast.Module) -> ast.AST:
-        self._scopes[0] |= _bound_directly_in(node.body)
-        self._scopes[0].update(name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names)
+        self._scopes[0] |= local_names(node, with_comprehensions=True)
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
@@ -35,13 +35,13 @@ class Python2Meaning(ast.NodeTransformer):
                 statement = ast.increment_lineno(ast.parse(unpacking), node.lineno - 1).body[0]
                 node.body.insert(int(ast.get_docstring(node) is not None), statement)
                 node.returns = None
-        return self._visit_scope(node, _bound_directly_in(node.body))
+        return self._visit_scope(node)
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
-        return self._visit_scope(node, set())
+        return self._visit_scope(node)
 
-    def _visit_scope(self, node: _Scope, bound: set[str]) -> ast.AST:
-        self._scopes.append(bound | bound_names(node.args))
+    def _visit_scope(self, node: _Scope) -> ast.AST:
+        self._scopes.append(local_names(node, with_comprehensions=True))
         self.generic_visit(node)
         self._scopes.pop()
         return node
@@ -137,18 +137,3 @@ class _CallsOnce(ast.NodeTransformer):
         name = f"{RUNTIME}{self._count}__"
         saved = ast.NamedExpr(ast.Name(name, ast.Store()), node) if self._saving else ast.Name(name, ast.Load())
         return ast.copy_location(saved, node)
-
-
-def _bound_directly_in(body: list[ast.stmt]) -> set[str]:
-    """Names bound in this scope, and not merely in a function or class inside it."""
-    names: set[str] = set()
-    pending: list[ast.AST] = list(body)
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Name | ast.alias):
-            names |= bound_names(node)
-        elif not isinstance(node, ast.Lambda):
-            pending += ast.iter_child_nodes(node)
-    return names

@@ -6,11 +6,12 @@ import ast
 from collections.abc import Iterable
 from typing import Any
 
-from tf1compat.legacy.adapting.dialects import Dialect, Reading, bound_names, imported_modules
+from tf1compat.legacy.adapting.dialects import Dialect, Reading, imported_modules
 from tf1compat.legacy.adapting.nodes import RUNTIME, runtime_call, runtime_name
 from tf1compat.legacy.adapting.python2_meaning import Python2Meaning
 from tf1compat.legacy.tables.libraries import REMOVED_METHODS
 from tf1compat.legacy.tables.rows import words
+from tf1compat.source.scopes import bound_names
 
 _OPERATORS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
