@@ -52,7 +52,7 @@ NAMES = {
     **ours("tensorflow.nn.rnn_cell", "tf.old_cells", "BasicLSTMCell BasicRNNCell GRUCell LSTMCell MultiRNNCell"),
     **ours(
         "tensorflow.nn.rnn_cell",
-        "contrib.rnn",
+        "contrib.rnn.wrappers",
         "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper _linear=linear linear",
     ),
 }

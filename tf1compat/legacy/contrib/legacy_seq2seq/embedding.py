@@ -8,8 +8,8 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from tf1compat.legacy.contrib.rnn import EmbeddingWrapper, OutputProjectionWrapper, linear
-from tf1compat.legacy.contrib.unrolled_decoding import rnn_decoder
+from tf1compat.legacy.contrib.legacy_seq2seq.decoders import rnn_decoder
+from tf1compat.legacy.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper, linear
 from tf1compat.legacy.tf.old_cells import copy_cell
 
 

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from tf1compat.legacy.contrib.datasets import Datasets, maybe_download
+from tf1compat.legacy.contrib.learn.datasets import Datasets, maybe_download
 
 DEFAULT_SOURCE_URL = SOURCE_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from tf1compat.legacy.contrib import sequence_losses
+from tf1compat.legacy.contrib.seq2seq import losses as sequence_losses
 from tf1compat.legacy.tf.old_cells import copy_cell
 
 

@@ -36,8 +36,8 @@ MODULES = {
     ),
     **aliases(f"{_C}.learn.python", "learn learn.learn_io learn.learn_io.graph_io learn.metric_spec", f"{_C}.learn"),
     f"{_C}.learn.python.learn.estimators.model_fn": (f"{_C}.learn",),
-    f"{_DATASETS}.mnist": (f"{OURS}.contrib.mnist:",),
-    f"{_DATASETS}.base": (f"{OURS}.contrib.datasets:",),
+    f"{_DATASETS}.mnist": (f"{OURS}.contrib.learn.mnist:",),
+    f"{_DATASETS}.base": (f"{OURS}.contrib.learn.datasets:",),
     f"{_C}.lookup": (f"{_PYTHON}.ops.lookup_ops:",),
     f"{_C}.lookup.lookup_ops": (f"{_C}.lookup",),
     f"{_C}.data": ("tensorflow.data.experimental", "tensorflow.data"),
@@ -58,10 +58,10 @@ NAMES = {
     **moved(f"{_C}.slim", "tf_slim.ops:", "variables"),
     **moved(f"{_C}.slim", "tf_slim.layers:", "layers"),
     **moved(f"{_C}.layers", "tensorflow.nn", "safe_embedding_lookup_sparse"),
-    **ours(f"{_C}.layers", "contrib.embeddings", "embed_sequence embedding_lookup_unique"),
+    **ours(f"{_C}.layers", "contrib.layers.embeddings", "embed_sequence embedding_lookup_unique"),
     **ours(
         f"{_C}.layers",
-        "contrib.feature_columns",
+        "contrib.layers.columns",
         """real_valued_column sparse_column_with_hash_bucket sparse_column_with_keys embedding_column crossed_column
         sparse_column_with_integerized_feature input_from_feature_columns""",
     ),
@@ -95,40 +95,40 @@ NAMES = {
     **moved(f"{_C}.rnn", f"{_C}.rnn", "GRUBlockCellV2=GRUCell"),
     **ours(
         f"{_C}.rnn",
-        "contrib.rnn",
+        "contrib.rnn.wrappers",
         "LSTMBlockCell LayerNormBasicLSTMCell stack_bidirectional_rnn stack_bidirectional_dynamic_rnn",
     ),
-    **ours(f"{_C}.seq2seq", "contrib.sequence_losses", "sequence_loss"),
+    **ours(f"{_C}.seq2seq", "contrib.seq2seq.losses", "sequence_loss"),
     **ours(
         f"{_C}.seq2seq",
-        "contrib.attention",
+        "contrib.seq2seq.attention",
         "AttentionMechanism AttentionWrapper AttentionWrapperState BahdanauAttention LuongAttention",
     ),
     **ours(
         f"{_C}.seq2seq",
-        "contrib.decoding",
+        "contrib.seq2seq.decoding",
         """Decoder BasicDecoder BasicDecoderOutput dynamic_decode tile_batch Helper TrainingHelper
         GreedyEmbeddingHelper SampleEmbeddingHelper ScheduledEmbeddingTrainingHelper""",
     ),
     **ours(
         f"{_C}.legacy_seq2seq",
-        "contrib.unrolled_decoding",
+        "contrib.legacy_seq2seq.decoders",
         "rnn_decoder basic_rnn_seq2seq tied_rnn_seq2seq model_with_buckets",
     ),
     **ours(
         f"{_C}.opt",
-        "contrib.optimizers",
+        "contrib.opt.optimizers",
         "AdamWOptimizer LazyAdamOptimizer MomentumWOptimizer NadamOptimizer extend_with_decoupled_weight_decay",
     ),
-    **ours(f"{_C}.learn", "contrib.estimator", "Estimator MetricSpec ModelFnOps RunConfig"),
-    **ours(f"{_C}.learn.monitors", "contrib.estimator", "ValidationMonitor"),
+    **ours(f"{_C}.learn", "contrib.learn.estimator", "Estimator MetricSpec ModelFnOps RunConfig"),
+    **ours(f"{_C}.learn.monitors", "contrib.learn.estimator", "ValidationMonitor"),
     **moved(f"{_C}.learn", "tensorflow.estimator.inputs", "numpy_input_fn pandas_input_fn"),
     **moved(f"{_C}.metrics.python.ops", "tensorflow", "set_ops=sets confusion_matrix_ops=math"),
     **moved(f"{_C}.image.python.ops", _C, "image_ops=image"),
-    **ours(f"{_C}.opt", "contrib.optimizers", "MovingAverageOptimizer"),
+    **ours(f"{_C}.opt", "contrib.opt.optimizers", "MovingAverageOptimizer"),
     **ours(
         f"{_C}.legacy_seq2seq",
-        "contrib.unrolled_embedding",
+        "contrib.legacy_seq2seq.embedding",
         """attention_decoder embedding_attention_decoder embedding_attention_seq2seq embedding_rnn_decoder
         embedding_rnn_seq2seq""",
     ),
@@ -139,7 +139,7 @@ NAMES = {
     ),
     **ours(
         f"{_C}.legacy_seq2seq",
-        "contrib.sequence_losses",
+        "contrib.seq2seq.losses",
         "sequence_loss=sequence_loss_of_steps sequence_loss_by_example",
     ),
     **ours(
@@ -148,18 +148,18 @@ NAMES = {
         """crf_log_likelihood crf_log_norm crf_sequence_score crf_unary_score crf_binary_score crf_decode
         viterbi_decode""",
     ),
-    **ours(f"{_C}.training", "contrib.hparams", "HParams"),
-    **ours(f"{_C}.training", "contrib.bucketing", "bucket bucket_by_sequence_length"),
-    **ours(f"{_C}.training", "contrib.placement", "GreedyLoadBalancingStrategy byte_size_load_fn"),
+    **ours(f"{_C}.training", "contrib.training.hparams", "HParams"),
+    **ours(f"{_C}.training", "contrib.training.bucketing", "bucket bucket_by_sequence_length"),
+    **ours(f"{_C}.training", "contrib.training.placement", "GreedyLoadBalancingStrategy byte_size_load_fn"),
     **ours(
         f"{_C}.learn",
-        "contrib.batch_reading",
+        "contrib.learn.batch_reading",
         """read_batch_examples read_batch_features read_batch_record_features read_keyed_batch_examples
         read_keyed_batch_features""",
     ),
     **moved(f"{_C}.learn", f"{_C}", "io=learn"),
-    **ours(f"{_C}.learn.preprocessing", "contrib.vocabulary", "VocabularyProcessor"),
-    **ours(f"{_C}.learn", "contrib.datasets", "ModeKeys"),
+    **ours(f"{_C}.learn.preprocessing", "contrib.learn.vocabulary", "VocabularyProcessor"),
+    **ours(f"{_C}.learn", "contrib.learn.datasets", "ModeKeys"),
     **ours(
         f"{_C}.lookup",
         "contrib.lookup",

@@ -1,0 +1,1 @@
+"""What `tf.contrib.layers` had and no library still has."""

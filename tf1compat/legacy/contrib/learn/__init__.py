@@ -1,0 +1,1 @@
+"""What `tf.contrib.learn` had and no library still has."""

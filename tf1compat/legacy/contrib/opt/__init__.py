@@ -1,0 +1,1 @@
+"""What `tf.contrib.opt` had and no library still has."""

@@ -1,0 +1,1 @@
+"""What `tf.contrib.rnn` had and no library still has."""

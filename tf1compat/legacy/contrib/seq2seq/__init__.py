@@ -1,0 +1,1 @@
+"""What `tf.contrib.seq2seq` had and no library still has."""

@@ -1,0 +1,1 @@
+"""What `tf.contrib.training` had and no library still has."""
