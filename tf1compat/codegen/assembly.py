@@ -12,9 +12,10 @@ import tensorflow as tf
 from tf1compat.codegen import functions, helpers, literals, sources
 from tf1compat.codegen.context import Context
 from tf1compat.codegen.factory import Factory, Flow, Step
+from tf1compat.codegen.formatting import WIDTH
 from tf1compat.codegen.functions import Function
 from tf1compat.codegen.literals import call
-from tf1compat.codegen.module import WIDTH, Module, identifier, indented, printable
+from tf1compat.codegen.module import Module, identifier, indented, printable
 from tf1compat.codegen.pruning import without_unused_keys
 from tf1compat.engines import datasets
 from tf1compat.graph import ops
@@ -191,7 +192,7 @@ class Assembly:
             sparse = any(isinstance(value, tf.SparseTensor) for value in stage.element)
             early = isinstance(stage.source, Map) and not functions.needs_order(stage.source)
             if least <= _LARGEST_IMITATED and stage.seeds[0] == self.context.graph_seed and (early or not sparse):  # type: ignore[index]
-                shuffle = helpers.use(self.module, "shuffle_as_queue")
+                shuffle = self.module.include(helpers.shuffle_as_queue)
                 return self.factory.assign(stage, flow, call(shuffle, flow.variable, capacity=least + 1, seed=seed))
             self.module.notes.append(f"{stage.location}: the module's seeded order is not the queue's seeded order.")
         pool = min(stage.capacity or least + _MOST_POOL_OVER_MINIMUM, least + _MOST_POOL_OVER_MINIMUM)
@@ -221,7 +222,7 @@ class Assembly:
 
     def _padded(self, flow: Flow, dataset: str, size: str, shapes: Any, values: Any, drop: bool) -> str:
         if any(isinstance(value, tf.SparseTensor) for value in values):
-            return call(helpers.use(self.module, "pad_with_sparse"), dataset, size, drop_remainder=drop)
+            return call(self.module.include(helpers.pad_with_sparse), dataset, size, drop_remainder=drop)
         known = all(value.shape.rank is not None for value in values)
         texts = [f"tf.TensorShape({literals.shape(shape)})" for shape in shapes]
         nest = literals.mapping(list(flow.keys), texts) if flow.keys else literals.sequence(texts)

@@ -5,18 +5,15 @@ from __future__ import annotations
 import enum
 import inspect
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tf1compat.codegen import literals
-from tf1compat.codegen.op_rules import NotOnBatches
 from tf1compat.codegen.recorder import Body, Call
+from tf1compat.codegen.site import NotOnBatches, Writer
 from tf1compat.graph import ops
-
-if TYPE_CHECKING:
-    from tf1compat.codegen.decoder import Decoder
 
 _FEATURES = (tf.io.FixedLenFeature, tf.io.VarLenFeature, tf.io.FixedLenSequenceFeature, tf.io.SparseFeature)
 _PLAIN = (type(None), bool, int, float, str, bytes, np.generic, np.ndarray, tf.DType, tf.TensorShape, enum.Enum)
@@ -95,7 +92,7 @@ def _flat_control_flow(call: Call, given: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def write(decoder: Decoder, call: Call, given: dict[str, Any], batched: bool) -> str:
+def write(decoder: Writer, call: Call, given: dict[str, Any], batched: bool) -> str:
     name = call.composite.batch_name if batched else call.composite.name
     varying = [leaf for _, leaf in leaves(given) if isinstance(leaf, tf.Tensor) and decoder.is_batched(leaf)]
     if not name or (batched and (len(varying) != 1 or varying[0] is not next(iter(given.values())))):
@@ -119,14 +116,14 @@ def write(decoder: Decoder, call: Call, given: dict[str, Any], batched: bool) ->
     return literals.call(f"tf.{name}", *positional, **named)
 
 
-def _hoisted(decoder: Decoder, call: Call, value: Any, parameter: str) -> str:
+def _hoisted(decoder: Writer, call: Call, value: Any, parameter: str) -> str:
     """A schema goes to the top of the module, where a reader looks for it."""
     text = _value(decoder, call, value, parameter)
     is_schema = parameter.endswith("features") or (parameter == "record_defaults" and len(text) > 30)
     return decoder.module.constant(parameter, text) if is_schema and value and "\0" not in text else text
 
 
-def _value(decoder: Decoder, call: Call, value: Any, parameter: str) -> str:
+def _value(decoder: Writer, call: Call, value: Any, parameter: str) -> str:
     def again(item: Any) -> str:
         return _value(decoder, call, item, parameter)
 
@@ -154,7 +151,7 @@ def _value(decoder: Decoder, call: Call, value: Any, parameter: str) -> str:
     return _plain(decoder, value, parameter)
 
 
-def _list(decoder: Decoder, value: list[Any], items: list[str], parameter: str) -> str:
+def _list(decoder: Writer, value: list[Any], items: list[str], parameter: str) -> str:
     if len(items) > 4 and len(set(items)) == 1:
         return f"[{items[0]}] * {len(items)}"
     kinds = {type(leaf) for _, leaf in leaves(value)}
@@ -163,7 +160,7 @@ def _list(decoder: Decoder, value: list[Any], items: list[str], parameter: str) 
     return f"[{', '.join(items)}]"
 
 
-def _plain(decoder: Decoder, value: Any, parameter: str) -> str:
+def _plain(decoder: Writer, value: Any, parameter: str) -> str:
     if isinstance(value, tf.DType | type | np.dtype):
         return literals.dtype(value)
     if isinstance(value, tf.TensorShape):

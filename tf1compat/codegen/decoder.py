@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from tf1compat.codegen import call_rules, literals, op_rules, python_functions, raw_ops
 from tf1compat.codegen.context import Context
-from tf1compat.codegen.op_rules import NotOnBatches, Site
 from tf1compat.codegen.recorder import Body, Call
+from tf1compat.codegen.site import NotOnBatches, Site
 from tf1compat.codegen.statements import Block, Code, Node
 from tf1compat.engines import schedule
 from tf1compat.graph import ops

@@ -10,7 +10,7 @@ from tf1compat.codegen import literals
 from tf1compat.codegen.context import Context
 from tf1compat.codegen.decoder import Decoder
 from tf1compat.codegen.module import indented
-from tf1compat.codegen.op_rules import NotOnBatches
+from tf1compat.codegen.site import NotOnBatches
 from tf1compat.codegen.sources import distinct
 from tf1compat.engines import schedule
 from tf1compat.graph import ops

@@ -1,16 +1,21 @@
-"""Functions that a written module gets where tf.data has nothing that behaves as the queues did."""
+"""Functions that `Module.include` copies into a written module, where tf.data cannot do as the queues did.
 
-from __future__ import annotations
+Each stands alone, uses only `tf`, and is written for the user to read: unannotated, with lines of 88 columns at most.
+"""
 
-from tf1compat.codegen.module import Module
+# mypy: allow-untyped-defs
 
-_SOURCES = {
-    "find_files": """(pattern):
+import tensorflow as tf
+
+
+def find_files(pattern):
     files = sorted(tf.io.gfile.glob(pattern))
     if not files:
         raise FileNotFoundError(f"no file matches {pattern}")
-    return files""",
-    "read_windows": '''(filename, record_bytes, hop_bytes, header_bytes=0, footer_bytes=0, compression=""):
+    return files
+
+
+def read_windows(filename, record_bytes, hop_bytes, header_bytes=0, footer_bytes=0, compression=""):
     """Cut a file into records, and drop the bytes that make no whole one.
 
     FixedLengthRecordDataset has no hop_bytes, and fails on such bytes.
@@ -19,8 +24,10 @@ _SOURCES = {
     data = tf.io.decode_compressed(tf.io.read_file(filename), compression)
     end = tf.strings.length(data) - footer_bytes - record_bytes + 1
     starts = tf.data.Dataset.range(header_bytes, tf.cast(end, tf.int64), hop_bytes, output_type=tf.int32)
-    return starts.map(lambda start: tf.strings.substr(data, start, record_bytes))''',
-    "read_lines": r'''(filename):
+    return starts.map(lambda start: tf.strings.substr(data, start, record_bytes))
+
+
+def read_lines(filename):
     """TextLineDataset would delete the carriage returns inside these files' lines."""
     lines = tf.strings.split(tf.io.read_file(filename), "\n")
     lengths = tf.strings.length(lines)
@@ -28,8 +35,10 @@ _SOURCES = {
     lengths -= tf.cast(tf.equal(last_bytes, "\r"), tf.int32)
     lines = tf.strings.substr(lines, tf.zeros_like(lengths), lengths)
     count = tf.size(lines) - tf.cast(tf.equal(lines[-1], ""), tf.int32)
-    return tf.data.Dataset.from_tensor_slices(lines[:count])''',
-    "with_offsets": '''(filename, records):
+    return tf.data.Dataset.from_tensor_slices(lines[:count])
+
+
+def with_offsets(filename, records):
     """Pair each record with TFRecordReader's key: the file and the byte offset."""
 
     def advance(offset, record):
@@ -37,15 +46,19 @@ _SOURCES = {
         # A record's length and checksums take 16 bytes.
         return offset + tf.cast(tf.strings.length(record), tf.int64) + 16, (key, record)
 
-    return records.scan(tf.constant(0, tf.int64), advance)''',
-    "with_numbers": '''(filename, records, first):
+    return records.scan(tf.constant(0, tf.int64), advance)
+
+
+def with_numbers(filename, records, first):
     """Pair each record with the reader's key: the file and the record's number."""
 
     def with_key(number, record):
         return tf.strings.join([filename, tf.strings.as_string(number)], ":"), record
 
-    return records.enumerate(first).map(with_key)''',
-    "shuffle_as_queue": '''(dataset, capacity, seed):
+    return records.enumerate(first).map(with_key)
+
+
+def shuffle_as_queue(dataset, capacity, seed):
     """Shuffle in the very order of a RandomShuffleQueue that is always full.
 
     If any order will do, `dataset.shuffle(capacity, seed)` is faster.
@@ -87,8 +100,10 @@ _SOURCES = {
     drain = marked(dataset.take(1).cache().repeat(capacity - 1), False)
     items = tf.data.Dataset.zip(marked(dataset, True).concatenate(drain), draws)
     steps = items.scan((tuple(map(empty, specs)), 0), step)
-    return steps.filter(lambda _, is_drawn: is_drawn).map(lambda taken, _: taken)''',
-    "pad_with_sparse": '''(dataset, batch_size, drop_remainder):
+    return steps.filter(lambda _, is_drawn: is_drawn).map(lambda taken, _: taken)
+
+
+def pad_with_sparse(dataset, batch_size, drop_remainder):
     """padded_batch refuses sparse tensors, so they cross it serialised."""
     specs = dataset.element_spec
 
@@ -105,10 +120,4 @@ _SOURCES = {
     flat = tf.nest.flatten(specs)
     dataset = dataset.map(lambda *values: tuple(map(pack, values, flat)))
     dataset = dataset.padded_batch(batch_size, drop_remainder=drop_remainder)
-    return dataset.map(lambda *values: tf.nest.pack_sequence_as(specs, list(map(unpack, values, flat))))''',
-}
-
-
-def use(module: Module, name: str) -> str:
-    """Add a helper to the module, once, and return the name that it has there."""
-    return module.function(name, _SOURCES[name])
+    return dataset.map(lambda *values: tf.nest.pack_sequence_as(specs, list(map(unpack, values, flat))))

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import builtins
+import inspect
 import itertools
 import keyword
 import re
-import subprocess
-import sys
 import textwrap
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 import numpy as np
 
-from tf1compat._messages import Unsupported
 from tf1compat.codegen import literals
+from tf1compat.codegen.formatting import WIDTH, formatted, import_block
 
-WIDTH = 88
 #: Tells `tf1compat run` to give this file today's TensorFlow, when an old script imports it.
 _MODERN = "# tf1compat: modern"
 _RESERVED = {*keyword.kwlist, *dir(builtins), "tf", "np", "Path", "l", "I", "O", "dataset", "ARRAYS"}
@@ -79,6 +77,10 @@ class Module:
             self.names[name] = rest
         return name
 
+    def include(self, helper: Callable[..., object]) -> str:
+        """Copy one of our own functions into the module, once, and return the name that it has there."""
+        return self.function(helper.__name__, inspect.getsource(helper).removeprefix(f"def {helper.__name__}").rstrip())
+
     def define(self, name: str, source: str) -> None:
         self.names[name] = source
         self._functions.append(source)
@@ -102,14 +104,6 @@ class Module:
             f"ARRAYS = dict(np.load(Path(__file__).with_name({literals.text(self.data_file)})))",
         ]
         constants = "\n".join([*(loading if self.arrays else []), *self._constants])
-        head = f'{_MODERN}\n"""{docstring}"""\n\n' + "\n".join(sorted(self.imports))
+        head = f'{_MODERN}\n"""{docstring}"""\n\n' + import_block(self.imports)
         draft = "\n\n\n".join(filter(None, [f"{head}\n\n{constants}".rstrip(), *self._functions])) + "\n"
-        return _ruff("format", _ruff("check", draft, "--select=I", "--fix-only"))
-
-
-def _ruff(command: str, source: str, *options: str) -> str:
-    words = [sys.executable, "-I", "-m", "ruff", command, "--isolated", "--no-cache", "--quiet", *options, "-"]
-    done = subprocess.run(words, input=source.encode(), capture_output=True)
-    if done.returncode:
-        raise Unsupported("the module could not be formatted with ruff", done.stderr.decode(errors="replace").strip())
-    return done.stdout.decode()
+        return formatted(draft)

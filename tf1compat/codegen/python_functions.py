@@ -19,7 +19,7 @@ import tensorflow as tf
 from tf1compat._locations import is_user_file
 from tf1compat.codegen import literals
 from tf1compat.codegen.module import Module, identifier
-from tf1compat.codegen.op_rules import Site
+from tf1compat.codegen.site import Site
 from tf1compat.graph import internals, ops
 
 _LONGEST_LITERAL = 4000

@@ -10,7 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf1compat.codegen import literals
-from tf1compat.codegen.op_rules import Site
+from tf1compat.codegen.site import Site
 from tf1compat.graph import ops
 
 _NAMESPACES = ["math", "image", "io", "strings", "nn", "linalg", "bitwise", "signal"]

@@ -90,7 +90,7 @@ def _column(factory: Factory, stage: Producer, index: int, row: str) -> str:
     pattern = names and alone and _pattern(factory, stage, names, bool(numbered))
     if pattern:
         name = factory.data(preferred_name, "None")
-        finder = helpers.use(module, "find_files")
+        finder = module.include(helpers.find_files)
         factory.opening += [f"if {name} is None:", f"    {name} = {finder}({literals.text(pattern)})"]
         return name
     if numbered:
@@ -139,10 +139,10 @@ def read(factory: Factory, stage: Read, filenames: Flow) -> Flow:
     if layout.skip_header_lines:
         records, remark = f"{records}.skip({layout.skip_header_lines})", "Each file has a header of its own to skip."
     if stage.keys and layout.kind == "tfrecord":
-        records = call(helpers.use(context.module, "with_offsets"), "filename", records)
+        records = call(context.module.include(helpers.with_offsets), "filename", records)
     elif stage.keys:
         first = layout.skip_header_lines + 1 if layout.kind == "text" else 0
-        records = call(helpers.use(context.module, "with_numbers"), "filename", records, first=first)
+        records = call(context.module.include(helpers.with_numbers), "filename", records, first=first)
     if stage.up_to:
         records, remark = (
             f"{records}.batch({stage.up_to})",
@@ -164,7 +164,7 @@ def _opener(factory: Factory, stage: Read) -> tuple[bool, tuple[str, dict[str, o
         return True, ("tf.data.TFRecordDataset", {"compression_type": compression})
     if layout.kind == "text":
         if has_lone_returns(stage):
-            return False, (helpers.use(module, "read_lines"), {})
+            return False, (module.include(helpers.read_lines), {})
         return True, ("tf.data.TextLineDataset", {})
     sizes: dict[str, object] = {
         name: getattr(layout, name) or None for name in ("record_bytes", "header_bytes", "footer_bytes")
@@ -174,7 +174,7 @@ def _opener(factory: Factory, stage: Read) -> tuple[bool, tuple[str, dict[str, o
     spare = [(size - layout.header_bytes - layout.footer_bytes) for size in lengths or ()]
     if lengths and not compression and hop == layout.record_bytes and not any(n < 0 or n % hop for n in spare):
         return True, ("tf.data.FixedLengthRecordDataset", sizes)
-    return False, (helpers.use(module, "read_windows"), sizes | {"hop_bytes": hop, "compression": compression})
+    return False, (module.include(helpers.read_windows), sizes | {"hop_bytes": hop, "compression": compression})
 
 
 def has_lone_returns(stage: Read) -> bool:
