@@ -116,12 +116,7 @@ def _built_twin(recording: Recording, op: tf.Operation) -> bool:
 
 def start() -> None:
     """Call once TensorFlow is imported, and before the script builds anything."""
-    recorders = {id(composite.old): _recorder(composite) for composite in composites()}
-    for name, module in list(sys.modules.items()):
-        if name.startswith(_LIBRARIES) and not name.startswith(("tensorflow.core", "tensorflow.python.util")):
-            for attribute, value in list(getattr(module, "__dict__", {}).items()):
-                if id(value) in recorders:
-                    _replace(module, attribute, recorders[id(value)])
+    redirect({id(composite.old): _recorder(composite) for composite in composites()})
     create_op, set_shape = tf.Graph._create_op_internal, tf.Tensor.set_shape
 
     def note_names(graph: tf.Graph, *args: Any, **kwargs: Any) -> tf.Operation:
@@ -139,8 +134,8 @@ def start() -> None:
         if told and str(tensor.shape) != str(before) and not tensor.graph.building_function:
             _recording(tensor.graph).shaped.add(tensor.name)
 
-    _replace(tf.Graph, "_create_op_internal", note_names)
-    _replace(tf.Tensor, "set_shape", note_shape)
+    replace(tf.Graph, "_create_op_internal", note_names)
+    replace(tf.Tensor, "set_shape", note_shape)
 
 
 def stop() -> None:
@@ -149,7 +144,17 @@ def stop() -> None:
         setattr(*_replaced.pop())
 
 
-def _replace(owner: Any, name: str, value: Any) -> None:
+def redirect(replacements: dict[int, Callable[..., Any]]) -> None:
+    """Until `stop`, replace functions, given by their `id`, in every library that has imported them."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith(_LIBRARIES) and not name.startswith(("tensorflow.core", "tensorflow.python.util")):
+            for attribute, value in list(getattr(module, "__dict__", {}).items()):
+                if id(value) in replacements:
+                    replace(module, attribute, replacements[id(value)])
+
+
+def replace(owner: Any, name: str, value: Any) -> None:
+    """Set an attribute until `stop`."""
     _replaced.append((owner, name, getattr(owner, name)))
     setattr(owner, name, value)
 
