@@ -205,6 +205,20 @@ def cond_case_and_while(names, folder):
 
 
 @in_order
+def a_choice_among_one_branch(names, folder):
+    image, label = decode(records(names))
+    pick = tf.random.uniform([], maxval=1, dtype=tf.int32)
+    chosen = tf.raw_ops.Switch(data=image, pred=tf.equal(pick, 0))[1]
+    return v1.train.batch([tf.raw_ops.Merge(inputs=[chosen * 2])[0] + 1, label], 4)
+
+
+@in_order
+def a_queue_picked_by_a_constant(names, folder):
+    queues = [v1.train.range_input_producer(rows, 2, shuffle=False) for rows in (3, 5)]
+    return v1.train.batch([v1.QueueBase.from_list(1, queues).dequeue()], 3)
+
+
+@in_order
 def lookup_tables(names, folder):
     (folder / "vocabulary").write_text("3\n1\n7\n")
     from_file = tf.lookup.TextFileInitializer(str(folder / "vocabulary"), tf.string, -2, tf.int64, -1)
@@ -322,6 +336,18 @@ def time_major_batches(names, folder):
 @any_order
 def threads_across_readers_in_step(names, folder):
     return v1.train.batch([decode(records(names))[0], decode(records(names))[1]], 4, num_threads=4)
+
+
+@any_order
+def two_shuffled_sources(names, folder):
+    pair = [decode(records(files, None, shuffle=True))[0] for files in (names[:2], names[1:])]
+    return v1.train.shuffle_batch([tf.image.random_flip_left_right(image) for image in pair], 4, 30, 10)
+
+
+@any_order
+def two_shuffled_batches_in_one_queue(names, folder):
+    pair = [v1.train.shuffle_batch([decode(records([name], None))[1]], 2, 8, 4) for name in names[:2]]
+    return v1.train.batch(pair, 4, enqueue_many=True)
 
 
 def lifted(flow, folder):

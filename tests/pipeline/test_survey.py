@@ -65,7 +65,7 @@ def fed_batch_size(names):
 
 def queue_chosen_at_run_time(names):
     queues = [v1.train.string_input_producer([name]) for name in names]
-    return v1.QueueBase.from_list(v1.placeholder(tf.int32, []), queues).dequeue()
+    return v1.QueueBase.from_list(tf.random.uniform([], 0, 2, tf.int32), queues).dequeue()
 
 
 @pytest.mark.parametrize(

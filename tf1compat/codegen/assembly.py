@@ -20,7 +20,7 @@ from tf1compat.codegen.pruning import without_unused_keys
 from tf1compat.engines import datasets
 from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description, type_of
-from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
+from tf1compat.pipeline.stages import Batch, Bucket, Fed, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
 
 #: Imitating the queue's order costs time in proportion to its capacity, for each element.
 _LARGEST_IMITATED = 10_000
@@ -92,6 +92,12 @@ class Assembly:
         if stage.endless:
             return self.factory.assign(stage, flow, "tf.data.Dataset.counter()", "With no producer, there is no end.")
         return self.factory.assign(stage, flow, f"tf.data.Dataset.range({self.factory.setting('epochs', stage.count)})")
+
+    @stream.register
+    def _feed(self, stage: Fed, variable: str) -> Flow:
+        raise ops.declined(
+            stage.op, "the queue is fed from Python", "Port the feeding code with tf.data.Dataset.from_generator."
+        )
 
     @stream.register
     def _read(self, stage: Read, variable: str) -> Flow:

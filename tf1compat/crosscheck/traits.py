@@ -7,7 +7,7 @@ from typing import Any
 from tf1compat.crosscheck.batches import Layout
 from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
+from tf1compat.pipeline.stages import Batch, Bucket, Fed, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
 
 
 def layout_of(description: Description) -> Layout:
@@ -59,6 +59,8 @@ def _random(stage: Stage) -> list[bool]:
     """For each component, whether a random draw or the choice of a branch decides its value."""
     if isinstance(stage, Producer):
         return [False] * len(stage.columns)
+    if isinstance(stage, Fed):
+        return [False] * len(stage.element)
     if isinstance(stage, Steps):
         return [False]
     incoming = [_random(source) for source in stage.sources]

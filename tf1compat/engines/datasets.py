@@ -14,7 +14,7 @@ from tf1compat.engines.sources import FOR_EVER, Shard
 from tf1compat.engines.streams import UNEVEN, Stream
 from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Batch, Bucket, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
+from tf1compat.pipeline.stages import Batch, Bucket, Fed, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
 from tf1compat.pipeline.state import State, initialise_tables
 
 #: Records are decoded this many bytes at a time, or one batch at a time if that is more.
@@ -127,6 +127,10 @@ class Builder:
         return Stream(
             tf.data.Dataset.range(shard.index, stage.count or FOR_EVER, shard.count).map(lambda step: (step,))
         )
+
+    @_build.register
+    def _feed(self, stage: Fed, chunk: int | None) -> Stream:
+        return Stream(tf.data.Dataset.from_generator(stage.feeding.replay, output_signature=stage.specs))
 
     @_build.register
     def _read(self, stage: Read, chunk: int | None) -> Stream:

@@ -114,6 +114,8 @@ class Swaps:
             return f"{ops.location(op) or op.name}: {what}"
 
         last_dequeues, root = description.last_dequeues, description.root
+        if description.state.chosen:
+            return at(last_dequeues[0], "its queue is picked by QueueBase.from_list")
         if self.session.sess_str:
             return "the session is part of a cluster, where another process may hold the queues and the files"
         if any(queue_notes.runner_key(runner) in self.by_runner for runner in description.runners):

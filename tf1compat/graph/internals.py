@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -36,9 +36,9 @@ def add_control_input(op: tf.Operation, dependency: tf.Operation) -> None:
     op._add_control_input(dependency)
 
 
-def reroute(old: tf.Tensor, new: tf.Tensor) -> None:
-    """Make all that reads `old` read `new`."""
-    for consumer in old.consumers():
+def reroute(old: tf.Tensor, new: tf.Tensor, among: Collection[tf.Operation] | None = None) -> None:
+    """Make all that reads `old` read `new`, or only those readers that are `among` some ops."""
+    for consumer in (op for op in old.consumers() if among is None or op in among):
         for index, tensor in enumerate(list(consumer.inputs)):
             if tensor is old:
                 consumer._update_input(index, new)

@@ -137,6 +137,9 @@ def guarded(ordered: Iterable[Op]) -> set[Op]:
         incoming = [of_tensor(tensor) for tensor in op.inputs if tensor.op.type != "NextIteration"]
         if op.type in ("Merge", "RefMerge"):
             guards[op] = frozenset.intersection(*incoming)
+            if len(op.inputs) == 1:
+                # A choice among one branch, as slim's preprocessing makes in its fast mode, ends at its Merge too.
+                guards[op] -= _last_switches(op.inputs[0], guards)
             continue
         guards[op] = frozenset().union(*incoming, *(guards.get(p, frozenset()) for p in op.control_inputs))
         if op.type in ("Enter", "RefEnter"):
@@ -146,6 +149,12 @@ def guarded(ordered: Iterable[Op]) -> set[Op]:
             merge = op.inputs[0].op.inputs[0].op
             guards[op] -= {p.get_attr("frame_name") for p in parents(merge) if p.type.endswith("Enter")}
     return {op for op in ops if guards[op] or op.type in SWITCHES}
+
+
+def _last_switches(tensor: tf.Tensor, known: Collection[Op]) -> set[object]:
+    """The guards that the nearest Switches behind a tensor add."""
+    between = reachable([tensor.op], lambda op: () if op.type in SWITCHES else [p for p in parents(op) if p in known])
+    return {(_unwrapped(op.inputs[1]).name, side) for op in between if op.type in SWITCHES for side in (0, 1)}
 
 
 def _unwrapped(tensor: tf.Tensor) -> tf.Tensor:

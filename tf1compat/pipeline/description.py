@@ -11,6 +11,7 @@ import tensorflow as tf
 from tf1compat._locations import Location
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op, Value
+from tf1compat.pipeline.feeding import Feeding
 from tf1compat.pipeline.stages import Stage
 from tf1compat.pipeline.state import State
 
@@ -36,6 +37,8 @@ class Description:
     side_consumers: tuple[Op, ...] = ()
     #: What a user should know about this translation, each a sentence that starts with a file and line.
     notes: tuple[str, ...] = ()
+    #: The enqueues that get their values from Python, or that the script's own threads run.
+    feedings: tuple[Feeding, ...] = ()
 
     @property
     def graph(self) -> tf.Graph:

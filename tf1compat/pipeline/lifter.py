@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf1compat._messages import counted
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op, Value
+from tf1compat.graph.steps import needed_ops
 from tf1compat.pipeline import fragments, producers
 from tf1compat.pipeline.enqueues import Enqueue, dequeued, outside_cond, parse_enqueue
+from tf1compat.pipeline.feeding import Feeding, feedings_of, step_feeds
 from tf1compat.pipeline.formats import Format, format_of
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.stages import (
     Batch,
     Bucket,
+    Fed,
     Filter,
     Map,
     Producer,
@@ -31,7 +35,7 @@ from tf1compat.pipeline.stages import (
     Zip,
 )  # fmt: skip
 from tf1compat.pipeline.state import State, is_constant
-from tf1compat.pipeline.wiring import Wiring
+from tf1compat.pipeline.wiring import Wiring, queues_of
 
 _BY_HAND = "Port this pipeline by hand; `tf1compat run` still runs it on its queues."
 
@@ -43,12 +47,13 @@ class _Step:
     op: Op
     outputs: tuple[Value, ...]
     effects: tuple[Op, ...] = ()
+    #: The tensors that Python supplies each time.
+    fed: tuple[tf.Tensor, ...] = ()
 
     @property
     def members(self) -> set[Op]:
-        return ops.ancestors(
-            [*(t.op for t in ops.tensors_of(self.outputs)), *self.effects], stop_at=ops.ELEMENT_SOURCES
-        )
+        fed = {tensor.name for tensor in self.fed}
+        return needed_ops([*ops.tensors_of(self.outputs), *self.effects], fed, ops.ELEMENT_SOURCES)
 
     @property
     def dequeues(self) -> list[Op]:
@@ -61,6 +66,7 @@ class Lifter:
     def __init__(self, wiring: Wiring, state: State) -> None:
         self.wiring, self.state = wiring, state
         self.runners: list[Any] = []
+        self.feedings: list[Feeding] = []
         self.dequeues: list[Op] = []
         self.queues: list[Op] = []
         self.notes: list[str] = []
@@ -73,7 +79,7 @@ class Lifter:
     def _stream(self, steps: Sequence[_Step], shapes: tuple[Shape | None, ...]) -> Stage:
         """Steps that share their sources, as one stream."""
         first = steps[0]
-        if not first.dequeues and any(ops.kind(op) in ops.PYTHON for op in first.members):
+        if not first.dequeues and not first.fed and any(ops.kind(op) in ops.PYTHON for op in first.members):
             raise ops.declined(
                 first.op,
                 "the queue is fed from Python, by a py_func that reads no record",
@@ -88,17 +94,29 @@ class Lifter:
         members = set().union(*(step.members for step in steps))
         columns = zip(*(step.dequeues for step in steps), strict=True)
         sources = [self._dequeued(list(dict.fromkeys(alike)), members, steps) for alike in columns]
-        source = self._side_by_side(sources, first.op)
+        fed = [self._fed(feedings_of(first.op.graph)[first.op], first, shapes)] if first.fed else []
+        source = self._side_by_side([*sources, *fed], first.op)
         branches = []
         for step in steps:
             inputs = [
                 value for stage, dequeue in zip(sources, step.dequeues, strict=True) for value in _given(stage, dequeue)
             ]
-            branches.append(self._fragment(inputs or [None], step))
+            branches.append(self._fragment([*inputs, *step.fed] or [None], step))
         if all(branch.is_identity for branch in branches):
             return source
         decoder = next((op for op in branches[0].ops if op.type != "Const"), first.op)
         return Map(decoder, (source,), first.outputs, tuple(branches), shapes)
+
+    def _fed(self, feeding: Feeding, step: _Step, shapes: tuple[Shape | None, ...]) -> Fed:
+        insisted = {v.name: shape for v, shape in zip(step.outputs, shapes, strict=True) if isinstance(v, tf.Tensor)}
+        specs = tuple(tf.TensorSpec(t.shape.merge_with(insisted.get(t.name)), t.dtype.base_dtype) for t in step.fed)
+        calls = counted(len(feeding.calls), "call")
+        self.notes.append(
+            f"{ops.location(step.op) or step.op.name}: this queue is fed from Python. The pipeline starts at what "
+            f"{'all' if feeding.is_complete else 'the first'} {calls} fed it, "
+            "and leaves out the code that made those values."
+        )
+        return Fed(step.op, (), step.fed, feeding, specs)
 
     @staticmethod
     def _side_by_side(sources: list[Stage], op: Op) -> Stage:
@@ -121,15 +139,36 @@ class Lifter:
         if ops.kind(dequeue) in ops.COUNTERS:
             return (dequeue,)
         reader = _format_of(dequeue) if ops.kind(dequeue) in ops.READS else None
-        return ops.queue_of(dequeue), ops.kind(dequeue), self._count_of(dequeue), reader
+        return self._queue_of(dequeue), ops.kind(dequeue), self._count_of(dequeue), reader
+
+    def _queue_of(self, dequeue: Op) -> Op:
+        """The queue that a dequeue takes from, which `QueueBase.from_list` may pick by a constant."""
+        picker, choices = ops.queue_of(dequeue), queues_of(dequeue)
+        if choices != [picker] and picker not in self.state.chosen and is_constant(picker.inputs[1]):
+            self.state.chosen[picker] = choices[int(self.state.evaluate([picker.inputs[1]])[0])]
+        return self.state.queue_of(dequeue)
 
     def _count_of(self, dequeue: Op) -> int | None:
         if ops.kind(dequeue) not in ("QueueDequeueMany", "QueueDequeueUpTo", "ReaderReadUpTo"):
             return None
         count = ops.origin(dequeue.inputs[-1])
-        if not is_constant(count):
-            raise ops.declined(dequeue, "the batch size is fed or computed as the script runs", _BY_HAND)
-        return int(self.state.evaluate([count])[0])
+        # A runner feeds nothing, so only the script's own dequeue can have its size fed.
+        given = {} if dequeue in self.wiring.fills else step_feeds(dequeue.graph)
+        placeholders = (op for op in ops.ancestors([count.op]) if op.type.startswith("Placeholder"))
+        fed = {op: given[op.outputs[0].name] for op in placeholders if op.outputs[0].name in given}
+        if not is_constant(count, fed):
+            raise ops.declined(
+                dequeue, "the batch size is fed or computed as the script runs, and no value for it was seen", _BY_HAND
+            )
+        is_new = fed.keys() - self.state.fed.keys()
+        self.state.fed |= fed
+        size = int(self.state.evaluate([count])[0])
+        if is_new:
+            self.notes.append(
+                f"{ops.location(dequeue) or dequeue.name}: the batch size is fed. It is taken to be {size}, "
+                "as in the script's first step."
+            )
+        return size
 
     def _dequeued(self, dequeues: list[Op], members: set[Op], steps: Sequence[_Step]) -> Stage:
         """The stream that these alike dequeues share."""
@@ -137,7 +176,7 @@ class Lifter:
         self.dequeues += dequeues
         if kind in ops.COUNTERS:
             return Steps(dequeue, (), tuple(dequeue.outputs), dequeue.get_attr("limit"))
-        source, count = self._queue(ops.queue_of(dequeue), dequeue), self._count_of(dequeue)
+        source, count = self._queue(self._queue_of(dequeue), dequeue), self._count_of(dequeue)
         wanted = {tensor.name for step in steps for tensor in ops.tensors_of(step.outputs)}
         if kind in ops.READS:
             key_tensors = [read.outputs[0] for read in dequeues]
@@ -146,7 +185,7 @@ class Lifter:
             element = tuple(dequeue.outputs[0 if keys else 1 :])
             return Read(dequeue, (source,), element, _format_of(dequeue), keys, readers, count)
         if count is not None:
-            padded = ops.kind(ops.queue_of(dequeue)) == "PaddingFIFOQueue"
+            padded = ops.kind(self._queue_of(dequeue)) == "PaddingFIFOQueue"
             return Batch(dequeue, (source,), dequeued(dequeue), count, kind == "QueueDequeueUpTo", padded)
         source = dataclasses.replace(source, element=dequeued(dequeue))
         if isinstance(source, Producer) and len(dequeues) == 1 and dequeue.outputs[0].name not in wanted:
@@ -161,7 +200,8 @@ class Lifter:
             return buckets
         for _, root, enqueue in feeds:
             self._check_only_enqueues(root, [enqueue])
-        producer = producers.recognise(queue, enqueues[0], self.state) if len(feeds) == 1 else None
+        is_alone = len(feeds) == 1 and not _step_of(enqueues[0]).fed
+        producer = producers.recognise(queue, enqueues[0], self.state) if is_alone else None
         if producer:
             self.dequeues += _Step(queue, enqueues[0].values, tuple(enqueues[0].effects)).dequeues
             return producer
@@ -169,7 +209,7 @@ class Lifter:
         groups: dict[object, list[tuple[Enqueue, _Step]]] = defaultdict(list)
         for enqueue in enqueues:
             step = _step_of(enqueue)
-            sources = tuple(map(self._source_key, step.dequeues)) or enqueue
+            sources = enqueue if step.fed or not step.dequeues else tuple(map(self._source_key, step.dequeues))
             manner = enqueue.many, enqueue.row_mask is None, tuple(c.expected for c in enqueue.conditions)
             groups[sources, manner].append((enqueue, step))
         streams = tuple(self._enqueued(group[0][0], [step for _, step in group], shapes) for group in groups.values())
@@ -187,21 +227,28 @@ class Lifter:
             raise two_consumers(dequeue, queue)
         self.queues.append(queue)
         feeds = self.wiring.feeds.get(queue, [])
-        by_runners = {enqueue for _, _, enqueue in feeds}
-        others = ops.in_order(op for op in ops.users(queue) if ops.kind(op) in ops.ENQUEUES and op not in by_runners)
+        feedings = [feeding for feeding in feedings_of(queue.graph).values() if ops.queue_of(feeding.enqueue) is queue]
+        known = {enqueue for _, _, enqueue in feeds}.union(*(feeding.twins for feeding in feedings))
+        others = ops.in_order(op for op in ops.users(queue) if ops.kind(op) in ops.ENQUEUES and op not in known)
         if not feeds and (hidden := [op for op in ops.users(queue) if op.type in ops.FUNCTIONAL]):
             raise ops.declined(
                 hidden[0],
                 "the enqueue is inside TensorFlow 2 control flow",
                 "Call tf.compat.v1.disable_control_flow_v2() before building the graph.",
             )
-        if others or not feeds:
+        if others and feedings:
+            self.notes.append(
+                f"{ops.location(others[0]) or others[0].name}: the script had not run this enqueue when it was "
+                "stopped. The pipeline is described as if it never ran."
+            )
+        elif others or not feeds:
             raise ops.declined(
                 others[0] if others else queue,
                 f"the queue {queue.name} is fed from Python, and not by a QueueRunner alone",
                 "Port the feeding code by hand, with tf.data.Dataset.from_generator.",
             )
-        self.runners += [r for r in dict.fromkeys(runner for runner, _, _ in feeds) if r not in self.runners]
+        self.runners += [r for r in dict.fromkeys(runner for runner, _, _ in feeds) if r and r not in self.runners]
+        self.feedings += feedings
         return feeds
 
     def _check_only_enqueues(self, root: Op, enqueues: Sequence[Op]) -> None:
@@ -280,7 +327,8 @@ def _step_of(enqueue: Enqueue) -> _Step:
         raise ops.declined(enqueue.op, "the enqueue is inside nested tf.cond calls", "Join them with tf.logical_and.")
     tests = [] if enqueue.row_mask is None else [enqueue.row_mask]
     tests += [condition.predicate for condition in enqueue.conditions]
-    return _Step(enqueue.op, (*enqueue.values, *tests), tuple(enqueue.effects))
+    feeding = feedings_of(enqueue.op.graph).get(enqueue.op)
+    return _Step(enqueue.op, (*enqueue.values, *tests), tuple(enqueue.effects), feeding.tensors if feeding else ())
 
 
 def _bucket_key(sorter: Enqueue, number: int) -> str | None:
@@ -305,7 +353,7 @@ def _format_of(read: Op) -> Format:
     layout = format_of(reader)
     if layout is None:
         raise ops.declined(reader, f"{reader.type} has no tf.data counterpart", _BY_HAND)
-    if len({ops.queue_of(op) for op in ops.users(reader) if ops.kind(op) in ops.READS}) > 1:
+    if len({queue for op in ops.users(reader) if ops.kind(op) in ops.READS for queue in queues_of(op)}) > 1:
         raise ops.declined(
             read,
             "one reader serves two queues of file names, so each gets records from the other's files",

@@ -2,6 +2,7 @@
 
     stage := Producer                 rows of some arrays, epoch after epoch
            | Steps                    0, 1, 2, ... for a queue that is filled from no other
+           | Fed                      what the script's Python code enqueues; a recorded sample of it
            | Read(stage)              file names to records
            | Map(stage, fragment)     the ops between taking an element and enqueueing the result
            | Zip(stage, ...)          one element of each, side by side
@@ -27,6 +28,7 @@ import tensorflow as tf
 from tf1compat._locations import Location
 from tf1compat._messages import counted
 from tf1compat.graph import ops
+from tf1compat.pipeline.feeding import Feeding
 from tf1compat.pipeline.formats import Format
 from tf1compat.pipeline.fragments import Fragment
 
@@ -154,6 +156,24 @@ class Steps(Stage):
 
     def settings(self) -> list[str]:
         return ["for ever" if self.count is None else counted(self.count, "time")]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fed(Stage):
+    """One element for each time that the script ran `op`, its enqueue. `element` is the tensors that it fed."""
+
+    feeding: Feeding
+    #: What is known of each component, from its tensor and from the queue.
+    specs: tuple[tf.TensorSpec, ...]
+    title = "feed"
+
+    @property
+    def endless(self) -> bool:
+        return False
+
+    def settings(self) -> list[str]:
+        calls = counted(len(self.feeding.calls), "call")
+        return ["from Python", f"all {calls}" if self.feeding.is_complete else f"the first {calls}"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,15 @@ class State:
         self._tables: dict[Op, list[np.ndarray]] = {}
         #: Variables that the session has not initialised.
         self.uninitialised: list[Op] = []
+        #: The placeholders behind a batch size, each with the value that the script first fed it.
+        self.fed: dict[Op, np.ndarray] = {}
+        #: For the op with which `QueueBase.from_list` picks a queue, the queue that this pipeline stands for.
+        self.chosen: dict[Op, Op] = {}
+
+    def queue_of(self, op: Op) -> Op:
+        """The queue that an enqueue, dequeue or read works on in this pipeline."""
+        queue = ops.queue_of(op)
+        return self.chosen.get(queue, queue)
 
     def freeze(self, members: Iterable[Op]) -> None:
         """Note the values of the variables among `members`, and behind the initialisers of their tables."""
@@ -107,8 +116,12 @@ class State:
             node.input[:] = [name for name in node.input if not name.startswith("^") or name in inside]
             for name in [name for name in node.attr if name in ("_class", "_output_shapes", "_XlaCompile")]:
                 del node.attr[name]
-            if op in self.variables:
-                value = tf.make_tensor_proto(self.variables[op], op.get_attr("dtype"))
+            if op in self.chosen:
+                node.input[:] = [self.chosen[op].name]
+                _rewrite(node, "Identity", T=node.attr["Tparams"])
+            elif op in self.variables or op in self.fed:
+                value = tf.make_tensor_proto(self.variables.get(op, self.fed.get(op)), op.get_attr("dtype"))
+                node.input[:] = [name for name in node.input if name.startswith("^")]
                 _rewrite(node, "Const", dtype=node.attr["dtype"], value=v1.AttrValue(tensor=value))
             elif op.inputs and ops.origin(op.inputs[0]).op in self.variables:
                 _read_from_constant(op, node)
@@ -152,12 +165,12 @@ def initialise_tables(session: tf.compat.v1.Session) -> None:
             session.run(op)
 
 
-def is_constant(tensor: tf.Tensor) -> bool:
-    """Whether a tensor has one value for the whole run, given that its variables do."""
+def is_constant(tensor: tf.Tensor, given: Collection[Op] = ()) -> bool:
+    """Whether a tensor has one value for the whole run, if its variables and the `given` placeholders do."""
     changing = (
         ops.ELEMENT_SOURCES | ops.RANDOM | ops.PYTHON | ops.FUNCTIONAL | {"Placeholder", "IteratorGetNext", "Timestamp"}
     )
-    return not any(ops.kind(op) in changing for op in ops.ancestors([tensor.op], stop_at=changing))
+    return not any(ops.kind(op) in changing and op not in given for op in ops.ancestors([tensor.op], stop_at=changing))
 
 
 def plain_message(error: tf.errors.OpError) -> str:

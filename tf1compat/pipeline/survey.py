@@ -19,7 +19,7 @@ from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.lifter import Lifter, two_consumers
 from tf1compat.pipeline.stages import Batch, Bucket, Queue, Zip
 from tf1compat.pipeline.state import State
-from tf1compat.pipeline.wiring import Wiring
+from tf1compat.pipeline.wiring import Wiring, queues_of
 
 #: SyncReplicasOptimizer's queues carry tokens, not data.
 _TOKEN_QUEUES = (b"sync_token_q", b"dummy_queue")
@@ -47,14 +47,25 @@ def survey(
 ) -> list[Description | Declined]:
     """Every pipeline of a graph, in the order that the script built them.
 
-    `fetched` is what the script asked its first `sess.run` for, if that is known. Without `with_tails`, a
+    `fetched` is what the script asked its first `sess.run` for, if that is known. Without `with_decoding`, a
     description ends at the script's last dequeue or read, even if decoding follows.
     """
-    wiring = Wiring(queue_notes.runners_of(graph))
+    wiring = Wiring.of(graph)
     return [
-        lift_from(last_dequeues, wiring, session, fetched, with_decoding)
+        lift_from(last_dequeues, wiring, session, fetched, with_decoding, choice)
         for last_dequeues in find_last_dequeues(graph, wiring)
+        for choice in _choices(last_dequeues[0])
     ]
+
+
+def _choices(last_dequeue: Op) -> Sequence[int | None]:
+    """Where the script picks a queue with `QueueBase.from_list`, each is a pipeline of its own."""
+    picker, queues = ops.queue_of(last_dequeue), queues_of(last_dequeue)
+    if queues == [picker]:
+        return [None]
+    kinds = set(map(ops.kind, ops.ancestors([picker.inputs[1].op], stop_at=ops.ELEMENT_SOURCES)))
+    is_scripts = kinds & {"Placeholder", "PlaceholderWithDefault", *ops.VARIABLES}
+    return range(len(queues)) if is_scripts and not kinds & (ops.RANDOM | ops.ELEMENT_SOURCES) else [None]
 
 
 def lift_from(
@@ -63,7 +74,9 @@ def lift_from(
     session: tf.compat.v1.Session | None,
     fetched: Sequence[tf.Tensor] = (),
     with_decoding: bool = True,
+    choice: int | None = None,
 ) -> Description | Declined:
+    """Describe the pipeline that ends at some alike dequeues. `choice` is an index for `QueueBase.from_list`."""
     batched = any(
         ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in wiring.dequeues_behind(last_dequeues[0])
     )
@@ -73,9 +86,13 @@ def lift_from(
         else boundary.dequeued_values(last_dequeues[0])
     )
     try:
-        return describe(_as_returned(outputs), session, wiring, last_dequeues, fetched)
+        return describe(_as_returned(outputs), session, wiring, last_dequeues, fetched, choice)
     except Error as error:
-        return Declined(last_dequeues[0].name, last_dequeues, error)
+        return Declined(_name(last_dequeues[0], choice), last_dequeues, error)
+
+
+def _name(last_dequeue: Op, choice: int | None) -> str:
+    return last_dequeue.name if choice is None else f"{last_dequeue.name}[{choice}]"
 
 
 def _as_returned(outputs: tuple[ops.Value, ...]) -> Any:
@@ -121,6 +138,7 @@ def describe(
     wiring: Wiring | None = None,
     last_dequeues: Sequence[Op] = (),
     fetched: Sequence[tf.Tensor] = (),
+    choice: int | None = None,
 ) -> Description:
     """Describe the pipeline that ends in a nest of tensors."""
     outputs = tuple(tf.nest.flatten(nest))
@@ -131,8 +149,14 @@ def describe(
     own_dequeues = ops.in_order(op for op in behind if ops.kind(op) in ops.DEQUEUES_AND_READS)
     if not own_dequeues:
         raise BadInput(f"{tensors[0].name} comes from no queue or reader, so there is no pipeline to lift")
-    wiring = wiring or Wiring(queue_notes.runners_of(tensors[0].graph))
-    lifter = Lifter(wiring, State(session))
+    lifter = Lifter(wiring or Wiring.of(tensors[0].graph), State(session))
+    if choice is not None:
+        picker = ops.queue_of(last_dequeues[0])
+        lifter.state.chosen[picker] = queues_of(last_dequeues[0])[choice]
+        lifter.notes.append(
+            f"{ops.location(picker) or picker.name}: the script picks among queues as it runs. "
+            f"This pipeline is what it gets from number {choice}."
+        )
     root = lifter.lift(outputs)
     _check_alike(last_dequeues)
     last_dequeues = tuple(dict.fromkeys([*own_dequeues, *last_dequeues]))
@@ -140,10 +164,11 @@ def describe(
     structure = tf.nest.pack_sequence_as(nest, list(range(len(outputs))))
     dequeues = tuple(dict.fromkeys([*lifter.dequeues, *last_dequeues]))
     queues, runners = tuple(lifter.queues), tuple(lifter.runners)
+    name = _name(last_dequeues[0], choice)
     described = Description(
-        last_dequeues[0].name, root, outputs, structure, last_dequeues, dequeues, queues, runners, lifter.state, side
+        name, root, outputs, structure, last_dequeues, dequeues, queues, runners, lifter.state, side
     )
-    return dataclasses.replace(described, notes=(*lifter.notes, *_notes(described)))
+    return dataclasses.replace(described, notes=(*lifter.notes, *_notes(described)), feedings=tuple(lifter.feedings))
 
 
 def manner_of(last_dequeue: Op) -> tuple[object, ...]:
@@ -167,6 +192,8 @@ def _side_consumers(lifter: Lifter, last_dequeues: Sequence[Op], fetched: Sequen
     for queue in lifter.queues:
         for user in ops.in_order(ops.users(queue)):
             kind = ops.kind(user)
+            if user.type == "Pack" and lifter.state.chosen.keys() >= set(ops.consumers(user)):
+                continue
             if kind not in _QUEUE_USES and user.type not in ops.FUNCTIONAL:
                 raise ops.declined(user, f"the queue {queue.name} is handed to {user.type}", "Port this by hand.")
             if kind not in ops.ELEMENT_SOURCES or (user in last_dequeues and user not in wiring.fills):

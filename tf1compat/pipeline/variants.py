@@ -10,10 +10,11 @@ import tensorflow as tf
 
 from tf1compat.graph import internals, ops
 from tf1compat.graph.ops import Op, Value
-from tf1compat.pipeline import pinning, survey
+from tf1compat.pipeline import feeding, pinning, survey
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Map, Producer, Queue, Steps
 from tf1compat.pipeline.state import with_table_initializers
+from tf1compat.pipeline.wiring import Wiring
 
 v1 = tf.compat.v1
 
@@ -43,6 +44,7 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
     for runner in description.runners:
         steps[runner] = [op for op in map(ops.op_of, runner.enqueue_ops) if op not in spare]
         roots += [*steps[runner], runner.close_op, runner.cancel_op]
+    roots += [fed.enqueue for fed in description.feedings]
     members = with_table_initializers(ops.ancestors(roots))
     definition = description.state.export(members)
     nodes = {node.name: node for node in definition.node}
@@ -65,7 +67,13 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
         if changes.pin_draws:
             for stage in description.stages(Map):
                 pinning.pin(stage.branches[: 1 if single else None], graph)
-        runners = [_copy_runner(r, dict.fromkeys(own) if single else own) for r, own in steps.items()]
+        for fed in description.feedings:
+            feeding.replay_in_copy(fed, graph, changes.epochs)
+        runners = _with_own_threads(
+            description,
+            graph,
+            [_copy_runner(runner, dict.fromkeys(own) if single else own) for runner, own in steps.items()],
+        )
         for runner in runners:
             v1.train.add_queue_runner(runner)
 
@@ -96,7 +104,9 @@ def _keep_remainder(description: Description, members: set[Op], nodes: dict[str,
                 if (queue := ops.queue_of(enqueue)) not in queues:
                     queues.add(queue)
                     pending += [
-                        op for op in description.dequeues if ops.kind(op) in ops.DEQUEUES and ops.queue_of(op) is queue
+                        op
+                        for op in description.dequeues
+                        if ops.kind(op) in ops.DEQUEUES and description.state.queue_of(op) is queue
                     ]
         if any(ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in affected - {dequeue}):
             continue  # Batches of batches must all have one size.
@@ -136,6 +146,21 @@ def _limit_endless_sources(description: Description, epochs: int, graph: tf.Grap
         count = tf.raw_ops.VariableV2(shape=[], dtype=tf.int64, name="tf1compat_epochs")
         counter = tf.raw_ops.CountUpTo(ref=count, limit=epochs)
         internals.add_control_input(graph.get_operation_by_name(enqueue.name), counter.op)
+
+
+def _with_own_threads(description: Description, copy: tf.Graph, runners: list[Any]) -> list[Any]:
+    """Give each enqueue that the script's own threads ran to a runner, so that the copy runs by itself."""
+    by_queue = {runner.queue.name: runner for runner in runners}
+    for queue, threads in Wiring(description.runners, description.feedings).feeds.items():
+        for enqueue in (copy.get_operation_by_name(op.name) for runner, _, op in threads if runner is None):
+            if queue.name in by_queue:
+                by_queue[queue.name].enqueue_ops.append(enqueue)
+            else:
+                handle = copy.get_operation_by_name(queue.name).outputs[0]
+                filled = v1.QueueBase(queue.get_attr("component_types"), None, None, handle)
+                by_queue[queue.name] = v1.train.QueueRunner(filled, [enqueue])
+                runners = [*runners, by_queue[queue.name]]
+    return runners
 
 
 def _copy_runner(runner: Any, steps: Iterable[Op]) -> Any:

@@ -1,0 +1,203 @@
+"""Records what a script that is being looked at puts into its queues from Python, without enqueueing any of it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import threading
+import time
+from collections.abc import Callable, Collection
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat.graph import ops, steps
+from tf1compat.graph.ops import Op
+from tf1compat.hooks import queue_notes
+from tf1compat.hooks.sessions import Run, Session
+from tf1compat.pipeline import fragments
+from tf1compat.pipeline.feeding import Call, Feeding, feedings_of
+from tf1compat.pipeline.wiring import Wiring, queues_of
+
+#: A sample is large enough at whichever of these comes first.
+_ENOUGH_EXAMPLES = 2000
+_ENOUGH_BYTES = 64 << 20
+#: How long to wait for the script's threads: for a first example that a step needs, between two, and for all the rest.
+_FIRST_SECONDS = 60
+_PAUSE_SECONDS = 3
+_MOST_SECONDS = 10
+_Proceed = Callable[[Run], list[np.ndarray]]
+
+
+@dataclasses.dataclass
+class _Sample:
+    """A feeding, and how much of it has been recorded."""
+
+    feeding: Feeding
+    examples: int = 0
+    size: int = 0
+
+    def add(self, call: Call) -> None:
+        self.feeding.calls.append(call)
+        is_many = ops.kind(self.feeding.enqueue) == "QueueEnqueueMany"
+        self.examples += min((len(value) for value in call if is_many and value.ndim), default=1) or 1
+        self.size += sum(sum(map(len, value.flat)) if value.dtype == object else value.nbytes for value in call)
+
+    @property
+    def is_enough(self) -> bool:
+        feeding = self.feeding
+        is_large = self.examples >= _ENOUGH_EXAMPLES or self.size >= _ENOUGH_BYTES
+        return is_large or feeding.is_complete or not feeding.tensors
+
+
+class FeedRecorder:
+    """Fills `feeding.feedings_of` for the script's graphs."""
+
+    def __init__(self) -> None:
+        self._samples: dict[object, _Sample] = {}
+        self._lock = threading.Lock()
+        self._last_call = 0.0
+        self._has_stopped = False
+
+    def record(self, proceed: _Proceed, run: Run) -> list[np.ndarray] | None:
+        """Note what a run enqueues, and do the rest of it. None if it is no such run, or the sample is large enough."""
+        enqueues = run.once(_plain_enqueues)
+        if not enqueues:
+            return None
+        recorded = []
+        for enqueue, key, tensors in enqueues:
+            unfed = [tensor for tensor in tensors if tensor.ref() not in run.feeds]
+            values = proceed(run.changed(unfed, [], run.feeds)) if unfed else [run.feeds[t.ref()] for t in tensors]
+            recorded.append(self._add(enqueue, key, tensors, _copied(values, tensors)))
+        if not any(recorded):
+            return None
+        others = [op for op in run.targets if not _enqueues_in([op], run)]
+        return proceed(run.changed(run.fetched, others, run.feeds)) if run.fetched or others else []
+
+    def _add(self, enqueue: Op, key: object, tensors: tuple[tf.Tensor, ...], call: Call) -> bool:
+        with self._lock:
+            if self._has_stopped:
+                return False
+            sample = self._samples.setdefault(key, _Sample(Feeding(enqueue, tensors)))
+            feedings_of(enqueue.graph).setdefault(sample.feeding.enqueue, sample.feeding)
+            sample.feeding.twins.add(enqueue)
+            if sample.is_enough:
+                return False
+            sample.add(call)
+            self._last_call = time.monotonic()
+            return True
+
+    def note_closing(self, run: Run) -> None:
+        """A queue that the script closes has had all of its input, unless some of that was turned away."""
+        closed = {ops.queue_of(op) for op in run.needed_ops() if ops.kind(op) == "QueueClose"}
+        with self._lock:
+            for sample in self._samples.values():
+                if ops.queue_of(sample.feeding.enqueue) in closed and not sample.is_enough:
+                    sample.feeding.is_complete = True
+
+    def may_feed_from(self, run: Run) -> bool:
+        """Whether Python may pass what this run dequeues on to a queue of which more should be recorded."""
+        fed = _fed_queues(run.session.graph)
+        return bool(fed) and not fed & _queues_behind(run) and not all(map(self._has_enough, fed))
+
+    def _samples_of(self, queue: Op) -> list[_Sample]:
+        with self._lock:
+            return [sample for sample in self._samples.values() if ops.queue_of(sample.feeding.enqueue) is queue]
+
+    def _has_enough(self, queue: Op) -> bool:
+        samples = self._samples_of(queue)
+        return bool(samples) and all(sample.is_enough for sample in samples)
+
+    def wait_for_threads(self, run: Run) -> None:
+        """Give the script's other threads time to feed the queues, as they would while `run` waited."""
+        fed = _fed_queues(run.session.graph)
+        needed = fed & _queues_behind(run)
+        start = begun = time.monotonic()
+        while threading.active_count() > 1 and not all(map(self._has_enough, fed)):
+            now = time.monotonic()
+            if not all(map(self._samples_of, needed)) and now < start + _FIRST_SECONDS:
+                begun = now
+            elif now > min(max(self._last_call, begun) + _PAUSE_SECONDS, begun + _MOST_SECONDS):
+                return
+            time.sleep(0.02)
+
+    def finish(self, graph: tf.Graph, session: Session | None) -> None:
+        """Record no more runs, and sample each py_func that makes a runner's examples out of nothing."""
+        with self._lock:
+            self._has_stopped = True
+        if session is None:
+            return
+        threads = Wiring(queue_notes.runners_of(graph)).feeds.values()
+        for enqueue in ops.in_order(enqueue for feeds in threads for _, _, enqueue in feeds):
+            if enqueue not in feedings_of(graph) and (tensors := _generated(enqueue)):
+                # A function that fails is left unsampled, and its pipeline is declined.
+                with contextlib.suppress(tf.errors.OpError):
+                    feedings_of(graph)[enqueue] = _sample_generator(session, enqueue, tensors)
+
+
+def _copied(values: list[np.ndarray], tensors: tuple[tf.Tensor, ...]) -> Call:
+    """Copies, since the script may fill the same array again, with text as the bytes that TensorFlow makes of it."""
+    as_bytes = np.vectorize(tf.compat.as_bytes, otypes=[object])
+    arrays = (np.array(value, tensor.dtype.as_numpy_dtype) for value, tensor in zip(values, tensors, strict=True))
+    return tuple(as_bytes(array) if array.dtype == object else array for array in arrays)
+
+
+def _enqueues_in(fetches: Collection[Op | tf.Tensor], run: Run) -> list[Op]:
+    return ops.in_order(op for op in steps.needed_ops(fetches, run.fed_names) if ops.kind(op) in ops.ENQUEUES)
+
+
+def _plain_enqueues(run: Run) -> list[tuple[Op, object, tuple[tf.Tensor, ...]]]:
+    """The enqueues of a run that only fills queues, each with a key that its twins share and the tensors to record."""
+    takes = any(ops.kind(op) in ops.DEQUEUES_AND_READS for op in steps.needed_ops(run.fetched, run.fed_names))
+    if run.is_fixed or takes or _enqueues_in(run.fetched, run) or steps.is_training_step(run.needed_ops()):
+        return []
+    found = []
+    for enqueue in _enqueues_in(run.targets, run):
+        members = steps.needed_ops([enqueue], run.fed_names, ops.ELEMENT_SOURCES)
+        tensors = {t.name: t for op in ops.in_order(members) for t in op.inputs if t.name in run.fed_names}
+        if any(ops.kind(op) in ops.ELEMENT_SOURCES for op in members):
+            # Only a thread of its own can be taken to repeat such an op until the input ends.
+            if threading.current_thread() is threading.main_thread() and not tensors:
+                return []
+            key: object = enqueue
+        else:
+            tensors = tensors or {tensor.name: tensor for tensor in enqueue.inputs[1:]}
+            between = fragments.between(list(tensors.values()), enqueue.inputs[1:])
+            key = ops.queue_of(enqueue), enqueue.type, between.signature, str([t.shape for t in tensors.values()])
+        found.append((enqueue, key, tuple(tensors.values())))
+    return found
+
+
+def _fed_queues(graph: tf.Graph) -> set[Op]:
+    """The queues that something takes from, and that have an enqueue op but no runner."""
+    by_runners = Wiring(queue_notes.runners_of(graph)).feeds
+    everything = graph.get_operations()
+    taken = {queue for op in everything if ops.kind(op) in ops.DEQUEUES_AND_READS for queue in queues_of(op)}
+    filled = {ops.queue_of(op) for op in everything if ops.kind(op) in ops.ENQUEUES}
+    return (taken & filled) - by_runners.keys()
+
+
+def _queues_behind(run: Run) -> set[Op]:
+    wiring = Wiring(queue_notes.runners_of(run.session.graph))
+    dequeues = [op for op in run.needed_ops() if ops.kind(op) in ops.DEQUEUES_AND_READS]
+    return {queue for dequeue in dequeues for queue in wiring.queues_behind(dequeue)}
+
+
+def _generated(enqueue: Op) -> tuple[tf.Tensor, ...]:
+    """The outputs of the first py_funcs behind an enqueue, if it takes from no other queue."""
+    members = ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES)
+    if any(ops.kind(op) in ops.ELEMENT_SOURCES for op in members):
+        return ()
+    functions = [op for op in members if ops.kind(op) in ops.PYTHON]
+    later = ops.descendants((consumer for op in functions for consumer in ops.consumers(op)), members)
+    return tuple(tensor for op in ops.in_order(functions) if op not in later for tensor in op.outputs)
+
+
+def _sample_generator(session: Session, enqueue: Op, tensors: tuple[tf.Tensor, ...]) -> Feeding:
+    sample, end = _Sample(Feeding(enqueue, tensors)), time.monotonic() + _MOST_SECONDS
+    while not sample.is_enough and time.monotonic() < end:
+        try:
+            sample.add(_copied(session.run(list(tensors)), tensors))
+        except tf.errors.OutOfRangeError:
+            sample.feeding.is_complete = True
+    return sample.feeding
