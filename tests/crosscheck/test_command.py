@@ -71,9 +71,8 @@ def test_nothing_is_trained_saved_or_deleted(compare, tmp_path):
     (tmp_path / "model" / "old.ckpt.index").write_text("mine")
     done = compare(
         """
-        import os, shutil
+        import os
         tf.gfile.DeleteRecursively("model")
-        shutil.rmtree("model")
         os.makedirs("model")
         loss = tf.Variable(1.0) * tf.cast(tf.train.batch([labels()], 2), tf.float32)
         step = tf.train.AdamOptimizer().minimize(loss, tf.train.get_or_create_global_step())

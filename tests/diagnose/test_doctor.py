@@ -86,7 +86,7 @@ def test_a_script_that_fails_for_its_own_reasons_is_undecided(doctor):
     assert_says(done.stdout, "undecided", "ZeroDivisionError")
 
 
-def test_wanting_the_checkpoint_that_was_not_written_is_no_fault(doctor):
+def test_a_script_can_restore_what_it_saved(doctor, tmp_path):
     done = doctor("""
         batch, saver = inputs(), tf.train.Saver([tf.Variable(0)])
         sess = start()[0]
@@ -94,7 +94,8 @@ def test_wanting_the_checkpoint_that_was_not_written_is_no_fault(doctor):
         saver.restore(sess, saver.save(sess, "./model"))
     """)
     assert done.returncode == 0
-    assert_says(done.stdout, "did not let it write")
+    assert_says(done.stdout, "ran to its end")
+    assert not [*tmp_path.glob("model*"), *tmp_path.glob("checkpoint")]
 
 
 def test_no_steps_is_bad_usage(doctor):

@@ -1,11 +1,12 @@
 """Run a script for a few steps, read its graph and its data, and report the faults that never raise.
 
-Checkpoints and logs are neither written nor deleted. Exits 1 on a fault; a note leaves the status at 0.
+Checkpoints and logs are left as they were. Exits 1 on a fault; a note leaves the status at 0.
 """
 
 from __future__ import annotations
 
 import argparse
+from typing import NoReturn
 
 from tf1compat import diagnose
 from tf1compat._messages import BadInput
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_script_arguments(parser)
 
 
-def main(args: argparse.Namespace) -> int:
+def main(args: argparse.Namespace) -> NoReturn:
     if args.steps < 1:
         raise BadInput(f"--steps must be at least 1, not {args.steps}")
-    return diagnose.examine(script_from(args), args.steps)
+    diagnose.examine(script_from(args), args.steps)

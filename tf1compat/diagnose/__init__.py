@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import atexit
 import functools
-import os
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tf1compat._messages import say
 from tf1compat.hooks import when_imported
@@ -72,36 +71,31 @@ def follow(swap: ModuleType) -> None:
         swap.failure_listeners.append(_attached().swap_failure)
 
 
-def examine(script: launcher.Script, steps: int) -> int:
-    """Run `script` for at most `steps` steps, print what is wrong with its input, and return the exit status."""
-    from tf1compat.program import safeguards
+def examine(script: launcher.Script, steps: int) -> NoReturn:
+    """Run `script` for at most `steps` steps, print what is wrong with its input, and exit with the verdict."""
+    from tf1compat.program.looking import Looking
 
     global _watching
     _watching = True
-    # The script's own printing goes to stderr, which leaves stdout to the findings.
-    sys.stdout.flush()
-    out = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
-    os.dup2(2, 1)
-    doctors: list[Doctor] = []
+    looking = Looking(script)
+    doctor: Doctor | None = None
 
-    def attach(tensorflow: ModuleType) -> None:
+    def add_hooks() -> None:
         from tf1compat.diagnose.doctor import Doctor
 
+        nonlocal doctor
         _attached()
-        safeguards.suppress_training_output()
-        doctors.append(Doctor(steps, out))
-        doctors[0].attach()
+        doctor = Doctor(looking, steps)
 
-    safeguards.spare_checkpoints()
-    when_imported("tensorflow", attach)
-    errors: list[BaseException] = []
-    status = launcher.run(script, on_error=errors.append)
-    if errors and isinstance(errors[0], KeyboardInterrupt):
-        return status
-    if doctors:
-        return doctors[0].after_script(errors[0] if errors else None, status)
-    say("undecided" if status else "no fault found", "The script ended without importing TensorFlow.", file=out)
-    return 3 if status else 0
+    def without_tensorflow() -> int:
+        headline = "undecided" if looking.failure else "no fault found"
+        say(headline, "The script ended without importing TensorFlow.", file=sys.stdout)
+        return 3 if looking.failure else 0
+
+    looking.run(add_hooks)
+    if doctor:
+        doctor.after_script()
+    looking.finish(without_tensorflow)
 
 
 @functools.cache

@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any, NoReturn, TextIO
+from typing import Any, NoReturn
 
 import tensorflow as tf
 
@@ -23,10 +23,11 @@ from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.examination import Examination
 from tf1compat.diagnose.finding import Finding, listed, note
 from tf1compat.diagnose.observations import log_of, ops_after_dequeues, threads_left, timeout_of
-from tf1compat.diagnose.reporter import end_process, reporter
+from tf1compat.diagnose.reporter import reporter
 from tf1compat.diagnose.uses import History, Use
-from tf1compat.hooks import Layer, queue_notes, sessions, wrap
+from tf1compat.hooks import Layer, queue_notes, sessions
 from tf1compat.hooks.sessions import Run, Session
+from tf1compat.program.looking import Looking
 
 #: A slow model is stopped after this long, once it has made a few steps.
 _SECONDS, _FEWEST_STEPS = 20.0, 6
@@ -34,27 +35,20 @@ _LONGEST_STEP_SECONDS = 180.0
 
 
 class Doctor:
-    def __init__(self, most_steps: int, out: TextIO) -> None:
-        self._most_steps, self._out = most_steps, out
+    """Make one once the hooks of `activity` are in place."""
+
+    def __init__(self, looking: Looking, most_steps: int) -> None:
+        self._looking, self._most_steps = looking, most_steps
         self._findings: list[Finding] = []
         self._examinations: dict[tf.Graph, Examination] = {}
         self._histories: list[History] = []
         self._uses: dict[object, Use] = {}
         self._steps, self._written = 0, 0
         self._started = 0.0
-        self._skipped_a_save = False
         self._lock = threading.RLock()
-
-    def attach(self) -> None:
-        """Call after the watcher's hooks and the safeguards are in place."""
         reporter.report, reporter.on_hang = self._findings.append, lambda is_hopeless: self._stop("where it hung")
         activity.before_step = self._before_step
         sessions.on_close.add(Layer.PROGRAM, self._closing)
-
-        @wrap(tf.compat.v1.train.Saver, "save")
-        def save(original: Any, *args: Any, **kwargs: Any) -> Any:
-            self._skipped_a_save = True
-            return original(*args, **kwargs)
 
     def _closing(self, proceed: Callable[[Session], None], session: Session) -> None:
         # A session is also closed when it is collected, which can happen anywhere.
@@ -64,6 +58,8 @@ class Doctor:
         proceed(session)
 
     def _before_step(self, step: Run) -> None:
+        if self._looking.in_job():
+            return
         with self._lock, activity.looking_away():
             use = self._use(step)
             if not use.dequeues and not use.trains:
@@ -160,29 +156,21 @@ class Doctor:
                 self._stop(f"in a step that had taken {_LONGEST_STEP_SECONDS:.0f} s", is_undecided=True)
 
     def _stop(self, where: str, is_undecided: bool = False) -> NoReturn:
-        status = 1
         self._lock.acquire()  # Never released, so that every other thread stops at its next step.
-        try:
-            status = self._verdict(f"The script was stopped {where}.", is_undecided)
-        finally:
-            end_process(status)
+        self._looking.finish(lambda: self._verdict(f"The script was stopped {where}.", is_undecided))
 
-    def after_script(self, error: BaseException | None, status: int) -> int:
-        """The script has ended, by `error` if any, whose traceback is printed."""
-        activity.before_step = None
-        if not status:
+    def after_script(self) -> NoReturn:
+        """The script has ended, and any traceback is printed."""
+        error, failure = self._looking.error, self._looking.failure
+        if not failure:
             reporter.ended()
-            return self._verdict("The script ran to its end.", False)
-        if isinstance(error, SystemExit) or error is None:
-            return self._verdict(f"The script exited with status {status}.", True)
-        is_explained = reporter.uncaught(error)
-        ending = f"The script raised {type(error).__name__}."
-        if self._skipped_a_save and not is_explained and _may_want_a_checkpoint(error):
-            return self._verdict(f"{ending} It may need a checkpoint that doctor did not let it write.", False)
-        return self._verdict(ending, True)
+        elif error and not isinstance(error, SystemExit):
+            reporter.uncaught(error)
+        self._lock.acquire()
+        self._looking.finish(lambda: self._verdict(f"The script {failure or 'ran to its end'}.", bool(failure)))
 
     def _verdict(self, ending: str, is_undecided: bool) -> int:
-        with self._lock, activity.looking_away():
+        with activity.looking_away():
             reporter.finish()
             for graph, examination in self._examinations.items():
                 if not self._histories:
@@ -191,16 +179,13 @@ class Doctor:
                 for history in (history for history in self._histories if history.input_graph.graph is graph):
                     examination.of_history(history)
             found = sorted(self._findings, key=lambda finding: finding.is_note)
-            for stream in (sys.stdout, sys.stderr):
-                with contextlib.suppress(Exception):
-                    stream.flush()
             for finding in found:
-                finding.show(self._out)
+                finding.show(sys.stdout)
             faults = sum(not finding.is_note for finding in found)
             headline = (
                 f"{counted(faults, 'fault')} found" if faults else "undecided" if is_undecided else "no fault found"
             )
-            say(headline, *self._coverage(ending), file=self._out)
+            say(headline, *self._coverage(ending), file=sys.stdout)
             return 1 if faults else 3 if is_undecided else 0
 
     def _coverage(self, ending: str) -> list[str]:
@@ -222,9 +207,3 @@ class Doctor:
                 "There was time for only the first part of the data. `tf1compat inspect` reads records in full."
             )
         return lines
-
-
-def _may_want_a_checkpoint(error: BaseException) -> bool:
-    words = str(error).lower()
-    hints = ("checkpoint", "save_path", ".meta", ".ckpt", "uninitialized", "nonetype")
-    return isinstance(error, OSError | tf.errors.NotFoundError) or any(hint in words for hint in hints)

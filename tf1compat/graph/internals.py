@@ -8,18 +8,28 @@ from types import ModuleType
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python import pywrap_tfe as eager_runtime
+from tensorflow.python.client import _pywrap_events_writer as event_writing
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.client.session import BaseSession
-from tensorflow.python.framework import graph_io
+from tensorflow.python.lib.io import _pywrap_file_io as file_functions
 from tensorflow.python.lib.io import file_io
 from tensorflow.python.ops import control_flow_util, data_flow_ops, script_ops
-from tensorflow.python.summary.writer import writer as summary_writer
 from tensorflow.python.training import input as queue_input
 from tensorflow.python.training import queue_runner, queue_runner_impl, training
 from tensorflow.python.util import deprecation
 from tensorflow.python.util.object_identity import Reference as TensorReference
 
-__all__ = ["BaseSession", "TensorReference", "data_flow_ops", "file_io", "graph_io", "queue_input", "summary_writer"]
+__all__ = [
+    "BaseSession",
+    "TensorReference",
+    "data_flow_ops",
+    "eager_runtime",
+    "event_writing",
+    "file_functions",
+    "file_io",
+    "queue_input",
+]
 
 without_deprecation_warnings = deprecation.silence
 

@@ -15,7 +15,8 @@ from typing import NoReturn
 
 from tf1compat._messages import BadInput, status_of
 from tf1compat.hooks import when_imported
-from tf1compat.program import launcher, safeguards
+from tf1compat.legacy import tracebacks
+from tf1compat.program import guard, launcher
 from tf1compat.program.launcher import Script
 
 _JOB_THREAD = "tf1compat job"
@@ -28,6 +29,8 @@ class Looking:
         self.script = script
         #: How the script failed, such as "raised KeyError"; None while it has not.
         self.failure: str | None = None
+        #: What ended the script, if it did not come to its last line.
+        self.error: BaseException | None = None
         self._finishing = threading.Lock()
         self._streams = sys.stdout, sys.stderr
         self._stdout = os.dup(1)
@@ -36,17 +39,20 @@ class Looking:
         """Run the script, and return if it ends by itself. `add_hooks` is called when it has imported TensorFlow."""
         sys.stdout.flush()
         os.dup2(2, 1)
-        safeguards.spare_checkpoints()
-        when_imported("tensorflow", lambda _: safeguards.suppress_training_output())
+        guard.start()
         when_imported("tensorflow", lambda _: add_hooks())
         try:
             launcher.execute(self.script)
         except (BadInput, KeyboardInterrupt):
+            guard.finish()
             raise
         except BaseException as error:
-            if status := launcher.exit_status(error):
-                exited = isinstance(error, SystemExit)
-                self.failure = f"exited with status {status}" if exited else f"raised {type(error).__name__}"
+            self.error = error
+        # Outside the handler, so that a failure in a hook is not chained to the script's.
+        if self.error and (status := launcher.exit_status(self.error)):
+            tracebacks.suggest_python2(self.error)
+            exited = isinstance(self.error, SystemExit)
+            self.failure = f"exited with status {status}" if exited else f"raised {type(self.error).__name__}"
 
     @property
     def is_finishing(self) -> bool:
@@ -62,12 +68,14 @@ class Looking:
         """Do `job` and end the process with its status, skipping exit handlers. A second caller waits for ever.
 
         The job has stdout to itself. It runs on a thread with no default graph, in the script's current folder.
+        The script's files are put back after it, so it sees them as the script does.
         """
         self._finishing.acquire()
         status = 1
 
         def work() -> None:
             nonlocal status
+            guard.exempt_this_thread()
             status = status_of(job)
 
         try:
@@ -84,4 +92,7 @@ class Looking:
         except OSError:
             traceback.print_exc(limit=0)
         finally:
-            os._exit(status)
+            try:
+                guard.finish()
+            finally:
+                os._exit(status)
