@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-INSTALL = "from tf1compat.legacy import install, when_imported"
+INSTALL = "from tf1compat.hooks import when_imported; from tf1compat.legacy import install"
 
 
 def output_of(folder, *words):

@@ -4,6 +4,6 @@ Importing this package does not import TensorFlow; `sessions`, `runners` and `qu
 """
 
 from tf1compat.hooks.hook import Hook, Layer, wrap
-from tf1compat.hooks.imports import when_imported
+from tf1compat.hooks.imports import around_import, when_imported
 
-__all__ = ["Hook", "Layer", "when_imported", "wrap"]
+__all__ = ["Hook", "Layer", "around_import", "when_imported", "wrap"]

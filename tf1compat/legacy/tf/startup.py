@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
+import re
+import sys
+import tempfile
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from tf1compat._locations import is_user_file
+from tf1compat.hooks import around_import
 from tf1compat.legacy import tracebacks
 from tf1compat.legacy.settings import settings
+
+_BANNER = re.compile(rb"WARNING: All log messages before absl|[IWE]0000 |[-\d]+ [\d:.]+: [IWE] \S+\.cc:")
 
 
 def prepare() -> None:
@@ -17,6 +25,23 @@ def prepare() -> None:
     os.environ["TF_USE_LEGACY_KERAS"] = "1"
     if not settings.verbose:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        around_import("tensorflow", _without_banner)
+
+
+@contextlib.contextmanager
+def _without_banner() -> Iterator[None]:
+    """TensorFlow's libraries log as they load, before they read TF_CPP_MIN_LOG_LEVEL. All else is passed on."""
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL", "0") == "0" or not sys.__stderr__:
+        yield
+        return
+    with tempfile.TemporaryFile() as held, open(os.dup(2), "wb") as stderr:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            held.seek(0)
+            stderr.writelines(line for line in held if not _BANNER.match(line))
 
 
 def set_up(tf: Any) -> None:
