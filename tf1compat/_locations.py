@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 _PACKAGE = os.path.dirname(os.path.realpath(__file__))
+_CELL = ".ipynb, cell "
 
 
 class Location(NamedTuple):
@@ -20,7 +21,17 @@ class Location(NamedTuple):
 
     def __str__(self) -> str:
         here = os.getcwd() + os.sep
-        return f"{self.file.removeprefix(here)}:{self.line}"
+        return f"{self.file.removeprefix(here)}{', line ' if is_cell(self.file) else ':'}{self.line}"
+
+
+def is_cell(filename: str) -> bool:
+    """Whether code from `filename` is in a notebook."""
+    return _CELL in filename
+
+
+def cell_filename(notebook: str, number: int) -> str:
+    """What stands for a file's name in the code of a notebook's cell."""
+    return f"{notebook.removesuffix('.ipynb')}{_CELL}{number}"
 
 
 def _library_folders() -> tuple[str, ...]:

@@ -8,13 +8,13 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-import tf1compat._environment  # noqa: F401
-from tf1compat import __version__
+from tf1compat import __version__, _environment
 from tf1compat._messages import BadInput, status_of
 
 COMMANDS = {
     "demo": "write records, train an old script and cross-check it, on data made on the spot",
     "run": "run a TensorFlow 1 script unchanged",
+    "exec": "run a command, such as a shell script, and give every Python under it the old API",
     "check": "list blockers and restored names, without running anything",
     "compare": "cross-check a script's queues against tf.data, or against your own port",
     "migrate": "write a script's input pipeline as a tf.data module, and verify it",
@@ -26,7 +26,7 @@ COMMANDS = {
 }
 _STATUSES = """\
 exit status: 0 fine; 1 a difference, blocker or fault was found; 2 bad usage or input;
-3 could not be decided or translated. `run` passes on the script's own status."""
+3 could not be decided or translated. `run` and `exec` pass on the status of what they start."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,6 +36,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] != ["run"]:
+        _environment.leave_exec()
     return status_of(lambda: _dispatch(words))
 
 

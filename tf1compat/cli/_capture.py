@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ast
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import BadInput
@@ -15,6 +16,37 @@ if TYPE_CHECKING:
 
 def add_pipeline_argument(parser: argparse.ArgumentParser, remark: str = "") -> None:
     parser.add_argument("--pipeline", metavar="N", help=f"only this pipeline, by name or number from 1{remark}")
+    parser.add_argument(
+        "--after-steps",
+        type=_steps,
+        default=0,
+        metavar="N",
+        help="let the script take N steps first, to reach a pipeline that it builds while it trains",
+    )
+    parser.add_argument(
+        "--call",
+        dest="calls",
+        type=_call,
+        action="append",
+        default=[],
+        metavar="CALL",
+        help="also make this call where the script stops, to reach the pipeline that it builds: 'inputs(train=False)'",
+    )
+
+
+def _steps(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number of steps, not {text!r}")
+    return int(text)
+
+
+def _call(text: str) -> str:
+    """A function's name alone stands for a call with no arguments."""
+    try:
+        is_call = isinstance(ast.parse(text.strip(), mode="eval").body, ast.Call)
+    except SyntaxError:
+        raise argparse.ArgumentTypeError(f"expected a call such as 'inputs(train=False)', not {text!r}") from None
+    return text.strip() if is_call else f"{text.strip()}()"
 
 
 def add_limit_argument(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 
 from tf1compat._messages import BadInput
 from tf1compat.program.launcher import Script
@@ -24,7 +25,7 @@ def add_script_arguments(parser: argparse.ArgumentParser, *, eager: bool = False
         metavar="SCRIPT [ARG...]",
         help="the script; all that follows it is the script's own",
     )
-    parser.formatter_class = _Formatter
+    parser.formatter_class = RemainderFormatter
 
 
 def add_python_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,11 +47,13 @@ def script_from(args: argparse.Namespace) -> Script:
         raise BadInput(f"no {'MODULE' if args.is_module else 'SCRIPT'} was given", "Name it after the options.")
     eager = getattr(args, "eager", False)
     script = Script(words[0], tuple(words[1:]), args.is_module, eager, args.verbose, args.python)
+    if hasattr(args, "after_steps"):
+        script = dataclasses.replace(script, after_steps=args.after_steps, calls=tuple(args.calls))
     script.check()
     return script
 
 
-class _Formatter(argparse.HelpFormatter):
+class RemainderFormatter(argparse.HelpFormatter):
     """Shows the remainder by its name, where argparse shows only dots."""
 
     def _format_args(self, action: argparse.Action, default_metavar: str) -> str:

@@ -33,13 +33,17 @@ def _import(
     # C code passes an empty list, and then takes the module from sys.modules.
     if level or (globals is not None and fromlist == [] and locals is globals):
         return _real_import(name, globals, locals, fromlist, level)
-    caller = sys._getframe(1)
+    return import_in(sys._getframe(1), name, globals, locals, fromlist)
+
+
+def import_in(caller: FrameType, name: str, globals: Any, locals: Any, fromlist: Sequence[str]) -> Any:
+    """Do an absolute import for the code that is running in `caller`, whether it is old or not."""
     owner = ownership.owning_namespace(caller)
     if not ownership.is_old_namespace(owner):
         if name == "tensorflow":
             ownership.consider_importer(owner)
         if not ownership.gets_facades(owner, name):
-            return _real_import(name, globals, locals, fromlist, level)
+            return _real_import(name, globals, locals, fromlist)
     return import_for(caller, name, fromlist or ())
 
 

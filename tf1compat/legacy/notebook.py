@@ -5,16 +5,29 @@ from __future__ import annotations
 import ast
 import sys
 
+from tf1compat._locations import current_user_line
+from tf1compat._messages import say
 from tf1compat.legacy import adapting
 from tf1compat.legacy.adapting import dialects, rewrite
+from tf1compat.legacy.settings import settings
 
 
 def hook_cells() -> None:
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     if shell:
+        shell.register_magic_function(tensorflow_version)
         cells = _Cells()
         shell.input_transformers_post.append(cells.convert_syntax)
         shell.ast_transformers.append(cells)
+
+
+def tensorflow_version(version: str) -> None:
+    """Colab's way to choose a TensorFlow."""
+    if version.strip().startswith("2") and not settings.eager:
+        say(
+            f"{current_user_line()}: the notebook asks for TensorFlow {version.strip()}, and is getting TensorFlow 1",
+            "For TensorFlow 2, use `run --eager` or `install(eager=True)`.",
+        )
 
 
 class _Cells:

@@ -28,6 +28,9 @@ class Script:
     eager: bool = False
     verbose: bool = False
     python: int | None = None
+    #: For the commands that stop a script early: the steps that it may take first, and calls to make once it stops.
+    after_steps: int = 0
+    calls: tuple[str, ...] = ()
 
     def install(self) -> None:
         install(eager=self.eager, verbose=self.verbose, python=self.python)
@@ -43,10 +46,9 @@ class Script:
             if not os.path.isfile(os.path.join(self.target, "__main__.py")):
                 raise BadInput(f"cannot run {self.target}: it is a folder with no __main__.py", "Name a script in it.")
         elif self.target.endswith(".ipynb"):
-            raise BadInput(
-                f"cannot run {self.target}: it is a notebook",
-                "Put `import tf1compat; tf1compat.install()` in a cell of its own at the top.",
-            )
+            from tf1compat.source import notebooks
+
+            notebooks.read(self.target)
         elif self.target != "-":
             try:
                 # Opening a pipe, as in `run <(...)`, could use it up.
@@ -82,6 +84,11 @@ def execute(script: Script) -> None:
     """Install the legacy layer and run `script` as `__main__`, in this thread. Its exceptions propagate."""
     script.check()
     script.install()
+    if script.target.endswith(".ipynb") and not script.is_module:
+        from tf1compat.program import notebook
+
+        _lead_path_with(os.path.dirname(os.path.realpath(script.target)))
+        return notebook.run(script.target, script.args)
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __cached__=None)
     if sys.version_info < (3, 14):

@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 import threading
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import numpy as np
 import tensorflow as tf
 
-from tf1compat._locations import current_user_line
+from tf1compat._locations import Location, current_user_line, is_user_file
+from tf1compat._messages import counted
 from tf1compat.graph import ops, steps
 from tf1compat.hooks import Layer, queue_notes, runners, sessions
 from tf1compat.hooks.runners import CreateThreads, Threads
@@ -39,11 +41,14 @@ class PipelineFinder:
         self._looking, self._finish = looking, finish
         #: Each graph that has a queue, with its session once it has one.
         self._graphs: dict[tf.Graph, Session | None] = {}
-        self._fetched: Sequence[tf.Tensor] = ()
         self._recorder = FeedRecorder()
         #: For each runner that the script has started, the call that really starts it.
         self._starters: dict[tuple[Session, runners.QueueRunner], Callable[[], Threads]] = {}
         self._dequeues_let_through = 0
+        self._fetched: list[tf.Tensor] = []
+        self._steps_left = looking.script.after_steps
+        #: Every line of the user's that was running when a queue was made.
+        self.reached: set[Location] = set()
         queue_notes.install()
         queue_notes.queue_listeners.append(self._note_graph)
         runners.on_create_threads.add(Layer.PROGRAM, self._start_none)
@@ -65,11 +70,19 @@ class PipelineFinder:
     def _note_graph(self, graph: tf.Graph) -> None:
         if not self._looking.is_finishing:
             self._graphs.setdefault(graph, None)
+            stack = (Location(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None))
+            self.reached.update(place for place in stack if is_user_file(place.file))
+
+    def note_results(self, results: object) -> None:
+        """Take the tensors that a function returned for those that the script wants from its pipeline."""
+        self._fetched += [t for t in tf.nest.flatten(results, expand_composites=True) if isinstance(t, tf.Tensor)]
 
     def _start_none(self, proceed: Callable[[CreateThreads], Threads], event: CreateThreads) -> Threads:
         if self._looking.in_job():
             return proceed(event)
         self._graphs[event.session.graph] = event.session
+        if self._steps_left:
+            return proceed(event)
         start = functools.partial(proceed, event._replace(coordinator=None, daemon=True, start=True))
         self._starters[event.session, event.runner] = start
         return []
@@ -79,6 +92,8 @@ class PipelineFinder:
             return proceed(run)
         kinds = set(map(ops.kind, run.needed_ops()))
         is_main = threading.current_thread() is threading.main_thread()
+        if self._steps_left:
+            return self._count_step(proceed, run, is_main, kinds)
         if kinds & ops.ENQUEUES and (results := self._recorder.record(proceed, run)) is not None:
             return results
         if kinds & ops.ENQUEUES and not is_main:
@@ -115,6 +130,18 @@ class PipelineFinder:
             self._starters[key]()
         return True
 
+    def _count_step(
+        self, proceed: Callable[[Run], list[np.ndarray]], run: Run, is_main: bool, kinds: set[str]
+    ) -> list[np.ndarray]:
+        """With `--after-steps`, the runners run, and so do the threads that feed queues."""
+        is_step = kinds & ops.DEQUEUES_AND_READS or steps.is_training_step(run.needed_ops())
+        if is_step and (is_main or not kinds & ops.ENQUEUES):
+            self._graphs[run.session.graph] = run.session
+            self._steps_left = max(self._steps_left - 1, 0)
+            known = set(map(id, self._fetched))
+            self._fetched += [tensor for tensor in run.fetched if id(tensor) not in known]
+        return proceed(run)
+
     def _stop(self, run: Run, fetched: Sequence[tf.Tensor], reason: str) -> NoReturn:
         self._graphs[run.session.graph] = run.session
         line = current_user_line()
@@ -122,8 +149,8 @@ class PipelineFinder:
         if threading.current_thread() is not threading.main_thread():
             time.sleep(_MAIN_THREAD_GRACE_SECONDS)
         if not self._looking.is_finishing:
-            self._fetched = fetched
             step_feeds(run.session.graph).update({fed.deref().name: value for fed, value in run.feeds.items()})
+            self._fetched += fetched
         where = f" at {line}," if line else ""
         self._finish(f"The script was stopped{where} {reason}. A pipeline that it builds later was not seen.")
 
