@@ -13,7 +13,6 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat._locations import Location, current_user_line, is_user_file
-from tf1compat._messages import counted
 from tf1compat.graph import ops, steps
 from tf1compat.hooks import Layer, queue_notes, runners, sessions
 from tf1compat.hooks.runners import CreateThreads, Threads
