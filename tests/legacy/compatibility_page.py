@@ -62,6 +62,8 @@ def render():
     ]
     rows = [(where, *(", ".join(map(code, sorted(group))) for group in groups)) for where, *groups in builtins]
     parts += ["## Python 2's builtins and methods\n", table(("Where", "Builtins", "Methods"), rows)]
+    parts += ["Python 2 files also get these as they were there.\n"]
+    parts += [table(("Module", "Names", "Supplied by"), name_rows(python2.CHANGED_NAMES))]
     parts += ["## Removed methods\n", ", ".join(code(".".join(method)) for method in METHODS) + "\n"]
     differences = [(code(name), text) for name, text in advice.DIFFERENCES.items()]
     parts += ["## Results that differ\n", table(("Name", "Difference"), differences)]

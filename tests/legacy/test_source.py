@@ -20,6 +20,7 @@ DIALECTS = {
         "#!/usr/bin/python2\nx = 1",
         "import cPickle",
         "for i in xrange(3): print(i)",
+        "print('half', rows[: len(rows) / 2])",
     ],
     Dialect.PYTHON3: [
         "print('a', end='')",
@@ -30,6 +31,7 @@ DIALECTS = {
     ],
     Dialect.EITHER: [
         "x = 1 / 2",
+        "from __future__ import division\nrange(n / 2)",
         "print('a')",
         "async = 1\nprint(async)",
         "from six.moves import xrange\nxrange(3)",
@@ -94,6 +96,14 @@ def test_python_3_keeps_its_meaning(expression):
         ("print 1\ndef f(range): return range\nresult = f(1), range(1)", (1, [0])),
         ("result = list({1: 2}.iteritems()), 1 / 2", ([(1, 2)], 0.5)),
         ("class A:\n    def tostring(self): return 1\n    next = 2\nresult = A().tostring(), A().next", (1, 2)),
+        ("order = range(3)\norder.remove(1)\nresult = order, len(zip(order, 'ab')), {1: 2}.keys()[0]", ([0, 2], 2, 1)),
+        ("pairs = zip('ab', 'cd')\nresult = next(pairs), list(pairs)", (("a", "c"), [("b", "d")])),
+        ("keys = {1: 2}.keys()\nresult = keys - {3}, {1: 0, 2: 0}.keys() == {2: 0, 1: 0}.keys()", ({1}, True)),
+        (
+            "import itertools\nendless = map(abs, itertools.count(-1))\nresult = next(endless), len(range(10**12))",
+            (1, 10**12),
+        ),
+        ("result = 'text'.decode('utf-8'), b'text'.decode()", ("text", "text")),
         ("import numpy\nmatch -1 + 2j:\n    case -1 + 2j: result = 1", 1),
         ('"Kept."\nfrom __future__ import annotations\nimport numpy\nresult = __doc__ + str(1)', "Kept.1"),
         ("import numpy\na = 1\nresult = " + " + ".join("a" * 400), 400),
@@ -129,7 +139,23 @@ def test_a_guess_is_announced_when_it_changes_a_result(flags, printed, told, cli
 def test_a_python_3_script_is_unmoved_by_a_python_2_module(cli, script):
     script("print 1 / 2", "old.py")
     script("half = 1 / 2", "either.py")
-    assert cli("run", script("import old, either\nprint(1 / 2, either.half)")).stdout == "0\n0.5 0.5\n"
+    done = cli("run", script("import old, either\nprint(1 / 2, either.half)"))
+    assert done.stdout == "0\n0.5 0.5\n"
+    assert "train.py:2: 1 / 2 is 0.5, as in Python 3" in done.stderr
+
+
+def test_a_module_in_python_2_syntax_decides_for_the_files_that_show_nothing(cli, script):
+    script("from . import old", "lib/__init__.py")
+    script("print 'old'", "lib/old.py")
+    script("half = 1 / 2", "either.py")
+    done = cli("run", script("import either, lib\nprint(either.half + 3 / 2)"))
+    assert done.stdout == "old\n1\n"
+    assert "the program uses Python 2's syntax in old.py" in done.stderr
+
+
+def test_text_beyond_ascii_makes_the_order_a_guess(cli, script):
+    done = cli("run", script("# coding: utf-8\ncounts = {'中': 1, '文': 2}\nprint len(counts.keys())"))
+    assert "train.py:3: the order of these keys" in done.stderr
 
 
 def test_bytes_in_a_py_func_suggest_the_flag(cli, script):

@@ -68,6 +68,13 @@ def resolve(dotted: str) -> Any:
     return value
 
 
+def overlaid(module: ModuleType, rows: dict[str, str]) -> Facade:
+    """A facade of `module`, which may be one itself, in which each name of `rows` means its target."""
+    overlay = Facade(module.__name__, (module,))
+    vars(overlay).update({name: _load(target) for name, target in rows.items()})
+    return overlay
+
+
 def unwrap(module: Any) -> Any:
     """The real module behind a facade; anything else as it is."""
     while isinstance(module, Facade) and module._facade_bases:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import importlib
 import sys
 from collections.abc import Mapping, Sequence
@@ -49,6 +50,23 @@ def import_in(caller: FrameType, name: str, globals: Any, locals: Any, fromlist:
 
 def import_for(caller: FrameType, name: str, fromlist: Sequence[str]) -> Any:
     """Do what `__import__` does, for the old code that is running in `caller`."""
+    module = _find_for(caller, name, fromlist)
+    if reading_of(caller.f_code.co_filename).dialect is Dialect.PYTHON2 and isinstance(module, ModuleType):
+        return _as_in_python2(module)
+    return module
+
+
+@functools.cache
+def _as_in_python2(module: ModuleType) -> ModuleType:
+    rows = {
+        dotted.rpartition(".")[2]: target
+        for dotted, target in python2.CHANGED_NAMES.items()
+        if dotted.rpartition(".")[0] == module.__name__
+    }
+    return facade.overlaid(module, rows) if rows and not ownership.is_shadowed(module.__name__) else module
+
+
+def _find_for(caller: FrameType, name: str, fromlist: Sequence[str]) -> Any:
     root = name.partition(".")[0]
     reading = reading_of(caller.f_code.co_filename)
     may_be_python2 = reading.may_use_python2_at(caller.f_lineno)

@@ -14,8 +14,21 @@ from tf1compat._messages import say
 from tf1compat.legacy.adapting import dialects
 from tf1compat.legacy.settings import settings
 
-_FLOAT_FOR_INTEGER = re.compile(r"float.*\bint|\bint.*float|slice indices must be", re.DOTALL)
-_BYTES_FOR_TEXT = re.compile(r"TypeError: .*(\bbytes.*\bstr\b|\bstr\b.*\bbytes)")
+_FLOAT_FOR_INTEGER = re.compile(
+    r"(Type|Index|Value)Error: .*(float.*\bint|\bint.*float|slice indices must be|only integers, slices)", re.DOTALL
+)
+_BYTES_FOR_TEXT = re.compile(r"TypeError: .*(\bbytes.*\bstr\b|\bstr\b.*\bbytes|must be encoded)|opened in text mode")
+_WAS_A_LIST = re.compile(r"(Type|Attribute)Error: .*'(zip|map|filter|range|dict_keys|dict_values|dict_items)'")
+_UNORDERED = re.compile(r"TypeError: .*not supported between instances of .*'NoneType'")
+_UNDECODABLE = re.compile(r"UnicodeDecodeError")
+#: How Python 2 code fails on Python 3, and what was different.
+_SYMPTOMS = (
+    (_FLOAT_FOR_INTEGER, "/ on integers gives an integer"),
+    (_BYTES_FOR_TEXT, "bytes and text mix"),
+    (_WAS_A_LIST, "this is a list"),
+    (_UNORDERED, "None is less than anything"),
+    (_UNDECODABLE, "files are read as bytes"),
+)
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 #: TensorFlow quotes stacks in the text of an error: where the op was made, and where a py_func failed.
 _QUOTED_FRAME = re.compile(r'^( +)File "(?P<file>[^"\n]+)", line (?P<line>\d+), in .*\n(?:\1 .*\n)*', re.MULTILINE)
@@ -37,14 +50,14 @@ def report(error: BaseException) -> None:
 
 
 def suggest_python2(error: BaseException) -> None:
-    """Python 2 code usually shows itself by a float where an integer is needed, or by bytes where text is."""
+    """Say so if an error is one that reading the file as Python 2 would do away with."""
     if settings.python or isinstance(error, SystemExit):
         return
     text = "".join(traceback.format_exception_only(error))
-    divides = isinstance(error, TypeError) and _FLOAT_FOR_INTEGER.search(text)
-    if not divides and not _BYTES_FOR_TEXT.search(text):
+    symptom, difference = next((pair for pair in _SYMPTOMS if pair[0].search(text)), (None, ""))
+    if not symptom:
         return
-    difference = "/ on integers gives an integer" if divides else "bytes and text mix"
+    divides = symptom is _FLOAT_FOR_INTEGER
     places = [Location(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]
     places += [Location(match["file"], int(match["line"])) for match in _QUOTED_FRAME.finditer(text)]
     for place in reversed(places):

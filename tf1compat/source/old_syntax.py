@@ -14,6 +14,7 @@ _SYMBOLS = pygram.python_symbols
 _RUNTIME = "__tf1compat__"
 _PRINT_FUNCTION = re.compile(r"^from\s+__future__\s+import\s+(\([^)]*|.*)\bprint_function\b", re.MULTILINE)
 _UNICODE_LITERALS = re.compile(r"^from\s+__future__\s+import\s+(\([^)]*|.*)\bunicode_literals\b", re.MULTILINE)
+_HIGH_BYTES = re.compile(r"\\\\|((?:\\x[89a-fA-F][0-9a-fA-F])+)")
 _NEW_KEYWORDS = ("async", "await", "nonlocal")
 
 Rule = Callable[[Any], bool]
@@ -173,7 +174,17 @@ def _string(leaf: Any, literals_are_unicode: bool) -> bool:
     elif not prefix and not literals_are_unicode:
         # A byte string had no \u, \U or \N, so Windows paths could hold them.
         leaf.value = re.sub(r"\\\\|\\(?=[UN]|u(?![0-9a-fA-F]{4}))", r"\\\\", body)
+        is_changed = leaf.value != old
+        leaf.value = _HIGH_BYTES.sub(_as_utf8, leaf.value)
+        return bool(is_changed)
     return bool(leaf.value != old)
+
+
+def _as_utf8(found: re.Match[str]) -> str:
+    """Escapes such as `\\xe4\\xb8\\xad` were bytes. They are read as UTF-8, as are the bytes of a file."""
+    if not found[1]:
+        return found[0]
+    return ascii(bytes.fromhex(found[1].replace("\\x", "")).decode("utf-8", "surrogateescape"))[1:-1]
 
 
 @_rule(_SYMBOLS.testlist_safe)

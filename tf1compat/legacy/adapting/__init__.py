@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import io
 import sys
 import tokenize
@@ -12,9 +13,10 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
-from tf1compat.legacy.adapting import dialects, generated_protos, rewrite
+from tf1compat._locations import is_user_file
+from tf1compat.legacy.adapting import dialects, generated_protos, program, rewrite
 from tf1compat.legacy.adapting.dialects import Dialect, Reading
-from tf1compat.legacy.settings import settings
+from tf1compat.legacy.settings import Program, settings
 
 
 class Parsed(NamedTuple):
@@ -26,15 +28,23 @@ class Parsed(NamedTuple):
 
 
 def compile_old(data: bytes, filename: str, *, is_main: bool = False) -> CodeType:
-    """Compile a file of old code. A main script that is certainly Python 2 makes the whole program so."""
+    """Compile a file of old code. A main script is first judged together with the modules that it imports."""
     with compiling():
-        tree, reading, *_ = parse(data, filename)
+        tree, reading, *_ = judge_program(data, filename) if is_main else parse(data, filename)
         dialects.remember(filename, reading)
-        if is_main and reading.dialect is Dialect.PYTHON2 and not reading.guessed_from:
-            settings.program_is_python2 = True
         if filename.endswith("_pb2.py"):
             tree = generated_protos.modernise(tree)
         return compile(rewrite.adapt(tree, reading), filename, "exec", dont_inherit=True)
+
+
+def judge_program(data: bytes, main: str) -> Parsed:
+    """Parse a main script, and settle which Python and TensorFlow every file parsed afterwards is read for."""
+    settings.program = Program()
+    alone = parse(data, main)
+    if alone.reading.dialect is Dialect.PYTHON2 and not alone.reading.guessed_from:
+        settings.program_is_python2 = True
+    settings.program = program.judge(main, alone.tree, alone.reading, lambda *file: parse(*file)[:2])
+    return parse(data, main) if alone.reading.dialect is Dialect.EITHER else alone
 
 
 def parse(source: bytes | str, filename: str, *, infer: bool = True) -> Parsed:
@@ -44,7 +54,7 @@ def parse(source: bytes | str, filename: str, *, infer: bool = True) -> Parsed:
             tree = _tree(source, filename)
         except SyntaxError as error:
             return _parse_old_syntax(source, filename, error)
-        reading = dialects.read(tree, source, infer=infer)
+        reading = dialects.read(tree, source, infer=infer, is_users=is_user_file(filename))
         if reading.dialect is Dialect.PYTHON2:
             # Even here the syntax differs: `print(a, b)` prints a tuple.
             with contextlib.suppress(SyntaxError):
@@ -64,14 +74,12 @@ def _tree(source: bytes | str, filename: str) -> ast.Module:
 
 
 def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) -> Parsed:
-    from tf1compat.source import old_syntax
-
     try:
         text = source if isinstance(source, str) else decode(source)
     except (SyntaxError, UnicodeError):
         raise refusal from None
     try:
-        converted, needs_python2 = old_syntax.convert(text)
+        converted, needs_python2 = _converted(text)
         tree = _tree(converted, filename)
     except SyntaxError as error:
         # Whichever grammar got further is the one that the author meant.
@@ -79,8 +87,16 @@ def _parse_old_syntax(source: bytes | str, filename: str, refusal: SyntaxError) 
             error.filename = filename
             raise error from None
         raise refusal from None
-    reading = dialects.read(tree, source, old_syntax=needs_python2)
+    reading = dialects.read(tree, source, old_syntax=needs_python2, is_users=is_user_file(filename))
     return Parsed(tree, reading, text, converted)
+
+
+@functools.lru_cache(maxsize=256)
+def _converted(text: str) -> tuple[str, bool]:
+    """Remembered, since it is slow, and a module is parsed once to judge the program and again to be imported."""
+    from tf1compat.source import old_syntax
+
+    return old_syntax.convert(text)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import dataclasses
 import enum
 import re
 
-from tf1compat.legacy.settings import settings
+from tf1compat.legacy.settings import Program, settings
 from tf1compat.legacy.tables.rows import words
 from tf1compat.source.scopes import bound_names
 
@@ -38,6 +38,10 @@ class Reading:
     """Lines in a `try` that is ready for a name to be missing."""
     guessed_from: str | None = None
     """The old name that is the only evidence for Python 2, if it comes to that."""
+    doubted_for: str | None = None
+    """For a file that keeps Python 3's meaning, what the program uses that only Python 2 had."""
+    is_undecided: bool = False
+    """Nothing in the whole program says which Python it was for."""
 
     @property
     def absolute_import(self) -> bool:
@@ -59,8 +63,13 @@ def reading_of(filename: str) -> Reading:
     return _readings.get(filename, UNREAD)
 
 
-def read(tree: ast.Module, source: bytes | str, *, old_syntax: bool = False, infer: bool = True) -> Reading:
-    """Weigh the evidence, strongest first: syntax, the user's choice, the `#!` line, the main script, names."""
+def read(
+    tree: ast.Module, source: bytes | str, *, old_syntax: bool = False, infer: bool = True, is_users: bool = True
+) -> Reading:
+    """Weigh the evidence, strongest first: syntax, the user's choice, the main script, the `#!` line, names.
+
+    What the rest of the program shows counts only for the user's own files, and not for an installed library's.
+    """
     nodes = list(ast.walk(tree))
     futures = frozenset(
         alias.name
@@ -71,9 +80,8 @@ def read(tree: ast.Module, source: bytes | str, *, old_syntax: bool = False, inf
     probing = frozenset(line for node in nodes if isinstance(node, ast.Try) and is_probe(node) for line in _lines(node))
     first_line = source[:200] if isinstance(source, str) else source[:200].decode("latin-1")
     shebang = _SHEBANG.match(first_line)
-    stated = settings.python or (2 if settings.program_is_python2 else shebang and int(shebang[1]))
+    stated = settings.python or (2 if settings.program_is_python2 and is_users else shebang and int(shebang[1]))
     prints_are_calls = "print_function" in futures
-    guess = None
     if old_syntax or (not prints_are_calls and any(map(_is_print_statement, nodes))):
         dialect = Dialect.PYTHON2
     elif any(_is_python3_only(node, prints_are_calls) for node in nodes):
@@ -81,9 +89,35 @@ def read(tree: ast.Module, source: bytes | str, *, old_syntax: bool = False, inf
     elif stated:
         dialect = Dialect.PYTHON2 if stated == 2 else Dialect.EITHER
     else:
-        guess = _telling_name(tree, nodes, probing, prints_are_calls) if infer else None
-        dialect = Dialect.PYTHON2 if guess else Dialect.EITHER
-    return Reading(dialect, futures, probing, guess)
+        reading = Reading(Dialect.EITHER, futures, probing)
+        return (
+            _guess(tree, nodes, reading, settings.program if is_users else Program(is_python3=True))
+            if infer
+            else reading
+        )
+    return Reading(dialect, futures, probing)
+
+
+def _guess(tree: ast.Module, nodes: list[ast.AST], reading: Reading, program: Program) -> Reading:
+    """Decide a file that parses as both by what it uses, or else by what the rest of the program does."""
+    sign = None if "division" in reading.futures else next(filter(None, map(_division_for_integer, nodes)), None)
+    if not sign and not shows_python3(tree, reading) and not any(map(_shows_porting, nodes)):
+        sign = _telling_name(tree, nodes, reading.probing_lines) or (
+            None if program.is_python3 else program.python2_sign
+        )
+    if sign:
+        return dataclasses.replace(reading, dialect=Dialect.PYTHON2, guessed_from=sign)
+    return dataclasses.replace(reading, doubted_for=program.python2_sign, is_undecided=not program.is_python3)
+
+
+def shows_python3(tree: ast.Module, reading: Reading) -> bool:
+    """Whether a file is Python 3, or would have printed tuples or failed to import on Python 2."""
+    if reading.dialect is not Dialect.EITHER:
+        return reading.dialect is Dialect.PYTHON3
+    prints = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and _is_print(node.func))
+    if "print_function" not in reading.futures and any(len(call.args) != 1 for call in prints):
+        return True
+    return any(_PYTHON3_MODULES.intersection(imported_modules(statement)) for statement in tree.body)
 
 
 def imported_modules(node: ast.AST) -> list[str]:
@@ -146,18 +180,28 @@ def _is_python3_only(node: ast.AST, prints_are_calls: bool) -> bool:
     return isinstance(node, _PYTHON3_NODES)
 
 
-def _telling_name(
-    tree: ast.Module, nodes: list[ast.AST], probing: frozenset[int], prints_are_calls: bool
-) -> str | None:
-    """A name that Python 3 would fail on, in a file that shows no sign of having been ported."""
+def _division_for_integer(node: ast.AST) -> str | None:
+    """`range(n / 2)` and `rows[: n / 2]` can only fail on Python 3."""
+    match node:
+        case ast.Call(func=ast.Name(id="range" | "xrange")):
+            bounds: list[ast.expr | None] = list(node.args)
+        case ast.Slice():
+            bounds = [node.lower, node.upper]
+        case _:
+            return None
+    divisions = (bound for bound in bounds if isinstance(bound, ast.BinOp) and isinstance(bound.op, ast.Div))
+    return next((f"{ast.unparse(division)} as an integer" for division in divisions), None)
+
+
+def _shows_porting(node: ast.AST) -> bool:
+    spelled = {getattr(node, "id", None), getattr(node, "attr", None)}
+    spelled.update(module.partition(".")[0] for module in imported_modules(node))
+    return bool(spelled & _BRIDGES or _PYTHON3_MODULES.intersection(imported_modules(node)))
+
+
+def _telling_name(tree: ast.Module, nodes: list[ast.AST], probing: frozenset[int]) -> str | None:
+    """A name that Python 3 would fail on."""
     bound = bound_names(tree)
-    for node in nodes:
-        spelled = {getattr(node, "id", None), getattr(node, "attr", None)}
-        spelled.update(module.partition(".")[0] for module in imported_modules(node))
-        if spelled & _BRIDGES or _PYTHON3_MODULES.intersection(imported_modules(node)):
-            return None
-        if isinstance(node, ast.Call) and _is_print(node.func) and len(node.args) != 1 and not prints_are_calls:
-            return None
     for statement in tree.body:
         for module in imported_modules(statement):
             if module in ("cPickle", "cStringIO", "StringIO", "urllib2", "Queue", "ConfigParser"):

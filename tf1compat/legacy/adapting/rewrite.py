@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from tf1compat.legacy.adapting.dialects import Dialect, Reading, imported_modules
+from tf1compat.legacy.adapting.either_python import make_lists
 from tf1compat.legacy.adapting.nodes import RUNTIME, runtime_call, runtime_name
 from tf1compat.legacy.adapting.python2_meaning import Python2Meaning
 from tf1compat.legacy.tables.libraries import REMOVED_METHODS
 from tf1compat.legacy.tables.rows import words
-from tf1compat.source.scopes import bound_names
+from tf1compat.source.scopes import bound_names, own_nodes
 
 _OPERATORS = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
@@ -32,9 +33,13 @@ def adapt(
     if arithmetic is None:
         # Compilers of Python functions cannot follow the calls.
         arithmetic = bool(imported & _ARRAY_SOURCES or "*" in bound) and not imported & _COMPILERS
+    if reading.is_undecided and not imported & _COMPILERS:
+        make_lists(tree, bound)
     if reading.dialect is not Dialect.PYTHON3:
         Python2Meaning(reading, bound_elsewhere).visit(tree)
     _RemovedMethods().visit(tree)
+    if not imported & _COMPILERS:
+        _TypesAndGenerators(bound).visit(tree)
     if arithmetic:
         _NumPy1(bound).visit(tree)
     if any(isinstance(node, ast.Name) and node.id == RUNTIME for node in ast.walk(tree)):
@@ -51,6 +56,14 @@ def _import_runtime(tree: ast.Module) -> None:
 
 
 class _Transformer(ast.NodeTransformer):
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        # Annotations are left alone, since libraries read them as they are written.
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.value = node.value and self.visit(node.value)
+        return node
+
     def visit_match_case(self, node: ast.match_case) -> ast.AST:
         # A pattern only looks like an expression.
         node.body = [self.visit(statement) for statement in node.body]
@@ -62,6 +75,27 @@ class _RemovedMethods(_Transformer):
         self.generic_visit(node)
         if node.attr in REMOVED_METHODS and isinstance(node.ctx, ast.Load):
             node.value = runtime_call("with_method", node.value, ast.Constant(node.attr))
+        return node
+
+
+class _TypesAndGenerators(_Transformer):
+    """`type(x)` gives the old type, and StopIteration ends a generator, as it did up to Python 3.6."""
+
+    def __init__(self, bound: set[str]) -> None:
+        self._has_own_type = "type" in bound
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(func=ast.Name(id="type"), args=[_]) if not self._has_own_type:
+                node.func = runtime_name("type_of", node.func)
+        return self.generic_visit(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        if any(isinstance(part, ast.Yield | ast.YieldFrom) for part in own_nodes(node)):
+            start = int(ast.get_docstring(node) is not None)
+            ending = ast.ExceptHandler(ast.Name("StopIteration", ast.Load()), None, [ast.Return()])
+            node.body[start:] = [ast.copy_location(ast.Try(node.body[start:], [ending], [], []), node.body[start])]
         return node
 
 
@@ -82,8 +116,16 @@ class _NumPy1(_Transformer):
             return ast.copy_location(ast.Call(operator, [promoted], []), node)
         return node
 
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load) and _may_be_list(node.slice):
+            return ast.copy_location(runtime_call("item", node.value, node.slice), node)
+        return node
+
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
         self.generic_visit(node)
+        if isinstance(node.target, ast.Subscript) and _may_be_list(node.target.slice):
+            node.target.value = runtime_call("assignable", node.target.value)
         if isinstance(node.target, ast.Name) and type(node.op) in _OPERATORS and _may_be_number(node.value):
             current = ast.copy_location(ast.Name(node.target.id, ast.Load()), node.target)
             node.value = runtime_call("promoted_right", current, node.value)
@@ -116,6 +158,10 @@ class _NumPy1(_Transformer):
 
 def _is_text(node: Any) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
+
+
+def _may_be_list(index: ast.expr) -> bool:
+    return not isinstance(index, ast.Slice | ast.Tuple | ast.Constant | ast.UnaryOp | ast.Compare | ast.JoinedStr)
 
 
 def _is_literal(node: Any) -> bool:

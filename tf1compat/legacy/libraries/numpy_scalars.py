@@ -61,6 +61,8 @@ def promoted_right(left: Any, right: Any) -> Any:
 def _numeric_type(value: Any) -> Any:
     if type(value) in _PYTHON_NUMBERS:
         return np.dtype(type(value)) if type(value) is not int or -(2**63) <= value < 2**63 else None
+    if isinstance(value, float):
+        return np.dtype(float)
     if isinstance(value, _ARRAY) and type(value) is not _ARRAY and not value.ndim:
         # Such as `np.ma.masked`, which a cast would spoil.
         return None
@@ -89,14 +91,29 @@ def format_operand(template: Any, values: Any) -> Any:
     """The right side of `template % values`, with one-element arrays made scalars where a number is wanted."""
     several = isinstance(values, tuple)
     items = values if several else (values,)
-    if not isinstance(template, str) or not any(isinstance(item, _ARRAY) for item in items):
+    if not isinstance(template, str) or not any(isinstance(value, _ARRAY) for value in items):
         return values
     kinds = []
     for width, precision, kind in _CONVERSION.findall(template):
         kinds += ["d"] * (width, precision).count("*") + [kind] * (kind != "%")
     if len(kinds) != len(items):
         return values
-    return tuple(item if kind in "sra" else as_scalar(item) for kind, item in zip(kinds, items, strict=True))
+    return tuple(value if kind in "sra" else as_scalar(value) for kind, value in zip(kinds, items, strict=True))
+
+
+def item(container: Any, index: Any) -> Any:
+    """`container[index]`."""
+    if isinstance(index, list) and isinstance(container, _ARRAY):
+        index = _old_index(index)
+    return container[index]
+
+
+def _old_index(index: list[Any]) -> Any:
+    """Until 1.23 a short list that held sequences or slices was a tuple: one entry for each axis."""
+    is_per_axis = any(
+        part is None or part is ... or isinstance(part, (list, tuple, range, slice, _ARRAY)) for part in index[:32]
+    )
+    return tuple(index) if is_per_axis and len(index) < 32 else index
 
 
 def assignable(container: Any) -> Any:
@@ -110,7 +127,12 @@ class _Elements:
     def __init__(self, array: Any) -> None:
         self._array = array
 
+    def __getitem__(self, index: Any) -> Any:
+        return item(self._array, index)
+
     def __setitem__(self, index: Any, value: Any) -> None:
+        if isinstance(index, list):
+            index = _old_index(index)
         if type(value) is _ARRAY and self._array.dtype.kind != "O":
             value = as_scalar(value)
         try:

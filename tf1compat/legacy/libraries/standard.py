@@ -35,17 +35,17 @@ def shuffle(x: Any, random_source: Callable[[], float] | None = None, /, **optio
         x[last], x[pick] = x[pick], x[last]
 
 
-def _whole(number: Any) -> Any:
+def whole(number: Any) -> Any:
     """Whole floats were accepted as bounds until 3.12."""
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
 def randint(a: Any, b: Any) -> int:
-    return random.randint(_whole(a), _whole(b))
+    return random.randint(whole(a), whole(b))
 
 
 def randrange(start: Any, stop: Any = None, step: Any = 1) -> int:
-    return random.randrange(_whole(start), _whole(stop), _whole(step))
+    return random.randrange(whole(start), whole(stop), whole(step))
 
 
 def import_module(name: str, package: str | None = None) -> ModuleType:

@@ -9,17 +9,22 @@ import decimal
 import functools
 import io
 import itertools
+import numbers
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from tf1compat.legacy import type_tests
+from tf1compat.legacy.libraries import numpy_scalars
 from tf1compat.legacy.libraries.standard import reload  # noqa: F401
 from tf1compat.legacy.python2.files import File
+from tf1compat.legacy.python2.hash_table import old_hash
+from tf1compat.legacy.python2.text import as_bytes, as_text
 
 xrange = builtins.range
 unicode = basestring = str
 long = int
-unichr = chr
+unichr = builtins.chr
 raw_input = builtins.input
 reduce = functools.reduce
 intern = sys.intern
@@ -72,9 +77,64 @@ def cmp(left: Any, right: Any) -> int:
 
 def sorted(items: Iterable[Any], cmp: Any = None, key: Any = None, reverse: bool = False) -> list[Any]:
     if cmp is None:
-        return builtins.sorted(items, key=key, reverse=bool(reverse))
+        return _ordering(builtins.sorted, list(items), key, reverse=bool(reverse))
     ordering = functools.cmp_to_key(cmp)
     return builtins.sorted(items, key=lambda item: ordering(key(item) if key else item), reverse=bool(reverse))
+
+
+def _ordering(function: Callable[..., Any], items: Any, key: Any, **options: Any) -> Any:
+    """Sort or choose among values that Python 3 may refuse to compare, such as None and a number."""
+    try:
+        return function(items, key=key, **options)
+    except TypeError as error:
+        if "not supported between" not in str(error):
+            raise
+    return function(items, key=lambda value: _rank(key(value) if key else value), **options)
+
+
+def _rank(value: Any) -> tuple[Any, ...]:
+    """None came first, then numbers, and then the other types by their names."""
+    if value is None or builtins.isinstance(value, numbers.Real):
+        return "", value is not None, value or 0
+    if builtins.isinstance(value, (list, tuple)):
+        return type(value).__name__, [_rank(part) for part in value]
+    return type_of(value).__name__, as_text(value)
+
+
+def _choosing(choose: Callable[..., Any]) -> Callable[..., Any]:
+    def wrapper(*values: Any, key: Any = None, **options: Any) -> Any:
+        items = values[0] if len(values) == 1 else values
+        return _ordering(choose, list(items) if builtins.isinstance(items, Iterator) else items, key, **options)
+
+    return wrapper
+
+
+max, min = _choosing(builtins.max), _choosing(builtins.min)
+
+
+def hash(value: Any) -> int:
+    hashed = old_hash(value)
+    return builtins.hash(value) if hashed is None else hashed
+
+
+def chr(code: int) -> str:
+    """One byte. Above 127 that is no character, and is held as text holds any byte that is not UTF-8."""
+    return as_text(bytes([code])) if 0 <= code < 256 else builtins.chr(code)
+
+
+def item(container: Any, index: Any) -> Any:
+    """`container[index]`. Of bytes, that was a string of one character."""
+    found = numpy_scalars.item(container, index)
+    return chr(found) if type(found) is int and builtins.isinstance(container, bytes) else found
+
+
+def characters_if_bytes(source: Any) -> Any:
+    """What a loop over `source` goes through."""
+    return builtins.map(chr, source) if builtins.isinstance(source, bytes) else source
+
+
+def type_of(value: Any) -> type:
+    return str if type(value) is bytes else type_tests.type_of(value)
 
 
 def input(prompt: str = "") -> Any:
@@ -83,8 +143,11 @@ def input(prompt: str = "") -> Any:
 
 
 def ord(character: Any) -> int:
-    """Indexing bytes already gives the number."""
-    return character if builtins.isinstance(character, int) else builtins.ord(character)
+    """A library that iterates over bytes has already made each a number."""
+    if builtins.isinstance(character, int):
+        return character
+    is_raw_byte = builtins.isinstance(character, str) and "\udc80" <= character <= "\udcff"
+    return builtins.ord(as_bytes(character) if is_raw_byte else character)
 
 
 def isinstance(value: Any, kinds: Any) -> bool:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import codecs
 import functools
+import os
+import re
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
-from tf1compat.legacy.python2 import builtins
+from tf1compat.legacy.python2 import builtins, patterns
+from tf1compat.legacy.python2.dictionaries import Dict
+from tf1compat.legacy.python2.lists import List
 from tf1compat.legacy.python2.operators import formattable
 from tf1compat.legacy.python2.text import as_bytes, as_text
 
@@ -25,9 +29,18 @@ def with_method(owner: Any, name: str) -> Any:
 
 
 def _changed(owner: Any, name: str) -> Callable[..., Any] | None:
+    if owner is dict and name == "fromkeys":
+        return Dict.fromkeys
+    if owner is os.path and name == "join":
+        return lambda *parts: os.path.join(*map(as_text, parts))
+    if isinstance(owner, re.Pattern):
+        return patterns.method_of(owner, name)
+    if isinstance(owner, list) and name in ("index", "count") and owner and isinstance(owner[0], str | bytes):
+        alike = as_text if isinstance(owner[0], str) else as_bytes
+        return lambda value, *bounds: getattr(owner, name)(value if value in owner else alike(value), *bounds)
     if isinstance(owner, dict) and name in ("items", "keys", "values"):
         return lambda: list(getattr(owner, name)())
-    if type(owner) is list and name == "sort":
+    if type(owner) in (list, List) and name == "sort":
         return lambda *args, **options: owner.__setitem__(slice(None), builtins.sorted(owner, *args, **options))
     if name == "resize" and type(owner).__module__.startswith("PIL."):
         # Pillow 7 changed the default to bicubic, and dropped Python 2.

@@ -25,12 +25,24 @@ def as_bytes(value: Any) -> Any:
     return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
 
 
+def with_text(value: Any) -> Any:
+    """`value`, with the bytes inside its lists, tuples and dictionaries made text."""
+    if type(value) in (list, tuple):
+        return type(value)(map(with_text, value))
+    if isinstance(value, dict):
+        return {with_text(key): with_text(inner) for key, inner in value.items()}
+    return as_text(value)
+
+
 def make_str(value: Any = "", *decoding: Any) -> str:
     """Python 2's `str` showed bytes as they are, and floats to twelve digits."""
     if type(value) is float:
         digits = f"{value:.12g}"
         return digits + ".0" if digits.lstrip("-").isdigit() else digits
-    return str(value, *decoding) if decoding else str(as_text(value))
+    if decoding:
+        return str(value, *decoding)
+    text = str(as_text(value))
+    return str(with_text(value)) if "b'" in text else text
 
 
 def make_unicode(value: Any = "", encoding: str = "utf-8", errors: str = "strict") -> str:

@@ -9,12 +9,31 @@ REMOVED_BUILTINS = words(
     "xrange unicode basestring long unichr raw_input reduce reload cmp file execfile apply intern StandardError"
 )
 # Still there with another meaning, so replaced only in files known to be Python 2.
-CHANGED_BUILTINS = words("print range map filter zip round sorted open input ord isinstance str bytes")
-REMOVED_METHODS = words("iteritems iterkeys itervalues viewitems viewkeys viewvalues has_key next xreadlines message")
-CHANGED_METHODS = words(
-    """items keys values sort encode decode format join split rsplit strip lstrip rstrip replace startswith endswith
-    find rfind index count partition rpartition translate resize"""
+CHANGED_BUILTINS = words(
+    "print range map filter zip round sorted open input ord isinstance str bytes dict set max min chr hash"
 )
+REMOVED_METHODS = words(
+    "iteritems iterkeys itervalues viewitems viewkeys viewvalues has_key next xreadlines message decode"
+)
+CHANGED_METHODS = words(
+    """items keys values sort encode format join split rsplit strip lstrip rstrip replace startswith endswith
+    find rfind index count partition rpartition translate resize fromkeys match search findall finditer sub subn"""
+)
+
+# Still there with another meaning, so given only to files known to be Python 2.
+CHANGED_NAMES = {
+    **ours("collections", "python2.dictionaries", "Counter defaultdict=DefaultDict"),
+    **ours("random", "python2.randomness", "Random seed randrange randint shuffle sample choice"),
+    **ours("re", "python2.patterns", "compile split sub subn match search findall finditer"),
+    **ours("math", "python2.library", "floor ceil"),
+    **ours("numpy", "python2.library", "divide=numpy_divide"),
+    **ours("hashlib", "python2.library", "new=new_hash md5 sha1 sha256 sha512"),
+    **ours("zlib", "python2.library", "crc32"),
+    **ours("csv", "python2.library", "writer=CsvWriter DictWriter"),
+    **ours("json", "python2.library", "load=json_load loads=json_loads dump=json_dump dumps=json_dumps"),
+    **ours("pickle", "python2.pickling", "load=load_in_order"),
+    **ours("cPickle", "python2.pickling", "load=load_in_order"),
+}
 
 # Tried only when nothing of the name can be imported.
 MODULES = {
@@ -59,6 +78,7 @@ NAMES = {
     **moved("urllib", "urllib.parse:", "quote quote_plus unquote unquote_plus urlencode"),
     **moved("sys", "sys:", "maxint=maxsize"),
     **ours("sys", "python2.builtins", "setdefaultencoding"),
+    **ours("operator", "python2.operators", "div=divide"),
     **moved("os", "os:", "getcwdu=getcwd"),
     **moved(
         "types",

@@ -10,7 +10,7 @@ MODULES = {
     "tensorflow.models.rnn.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
 }
 
-NAMES = {
+_RENAMED = {
     **moved(
         "tensorflow",
         "tensorflow",
@@ -35,11 +35,15 @@ NAMES = {
         deconv2d=conv2d_transpose""",
     ),
     **ours("tensorflow", "tf.summaries", "scalar_summary histogram_summary image_summary audio_summary"),
-    **ours(
-        "tensorflow",
-        "tf.old_arguments",
-        "concat split split_v sparse_split reverse select batch_matmul zeros_initializer ones_initializer",
-    ),
+    **ours("tensorflow", "tf.old_arguments", "split_v select batch_matmul"),
+}
+
+#: A program that uses one of these, and nothing newer, was written for 0.x.
+GONE_IN_1 = frozenset((*_RENAMED, "tensorflow.nn.seq2seq"))
+
+NAMES = {
+    **_RENAMED,
+    **ours("tensorflow", "tf.old_arguments", "concat split sparse_split reverse zeros_initializer ones_initializer"),
     **ours("tensorflow", "tf.old_arguments", "RegisterGradient"),
     **ours("tensorflow.image", "tf.old_arguments", "resize_images"),
     **ours("tensorflow.train", "tf.old_arguments", "SyncReplicasOptimizer"),
