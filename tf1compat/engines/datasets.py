@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
 from tf1compat.engines import batching, decoders, files, schedule, seeded_shuffle, service, sizes, sources
 from tf1compat.engines.replay import Replayer
+from tf1compat.engines.service_workers import WorkerWatch
 from tf1compat.engines.sources import FOR_EVER, Shard
 from tf1compat.engines.streams import UNEVEN, Stream
+from tf1compat.graph.internals import creation_order
+from tf1compat.graph.ops import Op
 from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Bucket, Fed, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
@@ -34,6 +38,10 @@ class Options:
     shard: Shard | None = None
     #: The address of a tf.data service dispatcher.
     service: str | None = None
+    #: For the shuffles that the script left unseeded, so that building again gives the same order.
+    seed: int | None = None
+    #: By read op, what stands in for the first files that it opens, once those have changed.
+    opened: Mapping[Op, Sequence[sources.Opened]] = dataclasses.field(default_factory=dict)
 
 
 _DEFAULTS = Options()
@@ -65,6 +73,16 @@ def count_elements(stage: Stage, state: State, most: int) -> int:
         return int(session.run(count, builder.replayer.feeds))
 
 
+@tf.autograph.experimental.do_not_convert
+def first_names(stage: Read, state: State, options: Options, count: int) -> list[bytes]:
+    """The first `count` files that a reader opens, in the order that `options.seed` gives them."""
+    with tf.Graph().as_default() as graph:
+        builder = Builder(stage.source, state, options, feed_constants=True)
+        (names,) = builder.stream(stage.source).rows().batch(count).take(1).get_single_element()
+    with PrivateSession(graph) as session:
+        return list(session.run(names, builder.replayer.feeds))
+
+
 def seed_fixes_order(queue: Queue, state: State) -> bool:
     """Whether a shuffling queue holds the same elements at each draw, however its threads are timed."""
     if not queue.seeds or queue.threads > 1 or len(queue.sources) > 1 or not queue.source.ordered:
@@ -86,22 +104,28 @@ def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
 class Builder:
     def __init__(self, root: Stage, state: State, options: Options = _DEFAULTS, feed_constants: bool = False) -> None:
         self.state, self.options = state, options
-        self.replayer = Replayer(state, feed_constants)
         if options.shard and any(isinstance(stage, Zip) for stage in root.walk()):
             raise Unsupported("sources that are paired by position cannot be sharded", "Store each pair in one record.")
         self._remote = service.remote_part(root) if options.service else None
         self._is_remote = False
+        self.replayer = Replayer(state, feed_constants, unseeded=self._remote.random_ops if self._remote else ())
+        self.workers = WorkerWatch(options.service) if options.service else None
 
     # AutoGraph would spend seconds rewriting functions that hold no Python control flow on tensors.
     @tf.autograph.experimental.do_not_convert
     def stream(self, stage: Stage, chunk: int | None = None) -> Stream:
         """`chunk` is the size of chunk that the consumer would like, if it takes chunks."""
-        if stage is self._remote and not self._is_remote and self.options.service:
+        if stage is self._remote and not self._is_remote and self.options.service and self.workers:
             self._is_remote = True
             built = self.stream(stage, chunk)
             self._is_remote = False
-            return service.distribute(built, self.options.service)
+            return service.distribute(built, self.options.service, self.workers)
         return self._build(stage, chunk)
+
+    def _seeds_for(self, stage: Producer | Queue) -> tuple[int, int] | None:
+        if stage.seeds or self.options.seed is None:
+            return stage.seeds
+        return self.options.seed, creation_order(stage.op)
 
     def chunk_for(self, stage: Stage, multiple_of: int = 1) -> int:
         """How many of a stage's elements to handle at once."""
@@ -119,7 +143,9 @@ class Builder:
         shard = self.options.shard
         if shard and stage.rows < shard.count:
             raise Unsupported(f"{stage.location}: {stage.rows} rows cannot be shared among {shard.count} workers")
-        return sources.produce(stage, self.replayer, chunk or self.chunk_for(stage), shard, self._is_remote)
+        return sources.produce(
+            stage, self._seeds_for(stage), self.replayer, chunk or self.chunk_for(stage), shard, self._is_remote
+        )
 
     @_build.register
     def _count(self, stage: Steps, chunk: int | None) -> Stream:
@@ -137,14 +163,18 @@ class Builder:
         producer, shard, within_files = stage.source, self.options.shard, None
         if isinstance(producer, Producer):
             lengths = files.examine(stage).sizes
-            if lengths and stage.format.kind in ("fixed", "text"):
+            if lengths and (stage.format.kind in ("fixed", "text") or stage.op in self.options.opened):
                 producer = sources.with_sizes(producer, lengths)
             if shard and producer.rows < shard.count and lengths:
                 shard, within_files = None, shard
         if isinstance(producer, Producer) and (within_files or not shard):
-            names = sources.produce(producer, self.replayer, _NAMES_AT_ONCE, None, self._is_remote)
+            names = sources.produce(
+                producer, self._seeds_for(producer), self.replayer, _NAMES_AT_ONCE, None, self._is_remote
+            )
         else:
             names = self.stream(producer)
+        if stage.op in self.options.opened:
+            names = sources.starting_with(self.options.opened[stage.op], names)
         return sources.read(stage, names, chunk or self.chunk_for(stage), bool(chunk), within_files)
 
     @_build.register
@@ -196,7 +226,7 @@ class Builder:
         if not stage.shuffle:
             return merged
         pool = min(stage.capacity or FOR_EVER, stage.min_after_dequeue + _MOST_POOL_OVER_MINIMUM)
-        seed = hash(stage.seeds) % 2**31 if stage.seeds else None
+        seed = hash(seeds) % 2**31 if (seeds := self._seeds_for(stage)) else None
         return Stream(merged.rows().shuffle(pool, seed))
 
     @_build.register

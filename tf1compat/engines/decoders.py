@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import tensorflow as tf
 
@@ -56,7 +56,17 @@ def _apply(
 
     dataset = stream.chunks(chunk) if stacked and chunk else stream.rows()
     calls = {Mode.SERIAL: None, Mode.VECTOR: PARALLEL_CALLS, Mode.PARALLEL: 2 * PARALLEL_CALLS}[segment.mode]
-    return Stream(dataset.map(function, num_parallel_calls=calls), chunk if stacked else None)
+    return Stream(_mapped(dataset, function, calls, segment.fragment.ops), chunk if stacked else None)
+
+
+def _mapped(
+    dataset: tf.data.Dataset, function: Callable[..., object], calls: int | None, members: Iterable[ops.Op]
+) -> tf.data.Dataset:
+    """Map `function`, which computes `members`. A py_func that raises StopIteration ends the input, as in a runner."""
+    if not any(ops.kind(op) in ops.PYTHON for op in members):
+        return dataset.map(function, num_parallel_calls=calls)
+    # TensorFlow 2's `map` makes that an error. `take` keeps the input ended for whoever asks again.
+    return tf.compat.v1.data.Dataset.map(dataset, function, num_parallel_calls=calls).take(-1)
 
 
 def _used(fragment: Fragment, element: Sequence[ops.Value]) -> list[tf.Tensor]:
@@ -88,4 +98,5 @@ def _deal(stage: Map, stream: Stream, replayer: Replayer) -> Stream:
         results = tf.switch_case(tf.cast(number % len(runs), tf.int32), cases)
         return _checked(stage, tf.nest.flatten(results), stacked=False)
 
-    return Stream(stream.rows().enumerate().map(function, None if in_order else 2 * PARALLEL_CALLS))
+    members = [op for branch in stage.branches for op in branch.ops]
+    return Stream(_mapped(stream.rows().enumerate(), function, None if in_order else 2 * PARALLEL_CALLS, members))

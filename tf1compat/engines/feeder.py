@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,16 +24,18 @@ Element = tuple[Any, ...]
 class Feeder:
     """Safe to share among threads. One `session.run` fetches many elements, which are then cut apart for free."""
 
-    def __init__(self, description: Description, service: str | None = None) -> None:
-        self._description = description
+    def __init__(self, description: Description, options: Options | None = None) -> None:
+        self._description, self._options = description, options or Options()
         self._lock = threading.Lock()
         self._ready: collections.deque[Element] = collections.deque()
         self._failure: tf.errors.OpError | None = None
         self.taken = 0
         calls_python = description.root.calls_python
-        self._can_retrace = description.root.ordered and not calls_python and not service
+        self._can_retrace = description.root.ordered and not calls_python and not self._options.service
         # A py_func may have side effects, so it is not run many batches ahead of the script.
-        self._source: _Source | None = _Source(description, Options(vectorise=not calls_python, service=service))
+        self._source: _Source | None = _Source(description, replace(self._options, vectorise=not calls_python))
+        if self._source.workers:
+            self._source.workers.on_failure = self._abort
 
     def take(self) -> Element | None:
         """The next element, or None at the end. A failure is raised once, and is the end."""
@@ -61,11 +64,18 @@ class Feeder:
                 self._drop_source()
             except tf.errors.OpError as error:
                 self._drop_source()
-                self._failure = error
+                self._failure = self._failure or error
                 if self._can_retrace:
                     # The bad record took a whole chunk with it. The queues would have given the batches before it.
                     self._can_retrace, self._failure = False, None
-                    self._source = _Source(self._description, Options(vectorise=False), self.taken + len(self._ready))
+                    self._source = _Source(
+                        self._description, replace(self._options, vectorise=False), self.taken + len(self._ready)
+                    )
+
+    def _abort(self, reason: str) -> None:
+        """Fail at the next `take`, or in the one that is waiting."""
+        self._failure = tf.errors.DataLossError(None, None, reason)
+        self._drop_source()
 
     def _drop_source(self) -> None:
         source, self._source = self._source, None
@@ -88,6 +98,7 @@ class _Source:
                 elements = builder.stream(root).rows().skip(skip)
             iterator = tf.compat.v1.data.make_initializable_iterator(datasets.tuned(elements))
             self._next = iterator.get_next()
+        self.workers = builder.workers
         self._session = PrivateSession(graph)
         initialise_tables(self._session)
         self._session.run(iterator.initializer, builder.replayer.feeds)
@@ -119,4 +130,6 @@ class _Source:
         return zip(*([column[start : start + size] for start in starts] for column in columns), strict=True)
 
     def close(self) -> None:
+        if self.workers:
+            self.workers.stop()
         self._session.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -12,12 +13,14 @@ from tf1compat._messages import BadInput, Unsupported
 from tf1compat.engines import readers
 from tf1compat.graph.internals import notes_on
 from tf1compat.hooks.sessions import PrivateSession
+from tf1compat.pipeline.formats import Format
 from tf1compat.pipeline.stages import Read, Stage
 from tf1compat.pipeline.state import plain_message
 
 #: Where the files can't be listed, records are taken to be this large.
 _ASSUMED_RECORD_BYTES = 1 << 16
 _SAMPLED_RECORDS = 16
+_COUNTED_AT_ONCE = 64
 
 
 class Files(NamedTuple):
@@ -52,6 +55,24 @@ def examine(stage: Read) -> Files:
     if stage.op not in known:
         known[stage.op] = _examine(stage)
     return known[stage.op]
+
+
+def forget(root: Stage) -> None:
+    """Have the files examined afresh, since they may have changed."""
+    for stage in root.walk():
+        notes_on(stage.op.graph, "files").pop(stage.op, None)
+
+
+@tf.autograph.experimental.do_not_convert
+def count_records(layout: Format, paths: Sequence[bytes]) -> list[int]:
+    """How many records a reader finds in each of some files."""
+    if layout.kind in ("whole", "identity"):
+        return [1] * len(paths)
+    with tf.Graph().as_default() as graph:
+        name, size = tf.compat.v1.placeholder(tf.string, []), tf.compat.v1.placeholder(tf.int64, [])
+        count = readers.records(name, size, layout, _COUNTED_AT_ONCE).reduce(0, lambda n, some: n + tf.size(some))
+    with PrivateSession(graph) as session:
+        return [int(session.run(count, {name: path, size: tf.io.gfile.stat(path).length})) for path in paths]
 
 
 def _where(stage: Stage) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,10 @@ _INLINE_BYTES = 1 << 16
 class Replayer:
     """Holds the constants and tables of one dataset. It builds in the graph, or eagerly, as its caller does."""
 
-    def __init__(self, state: State, feed_constants: bool = False) -> None:
+    def __init__(self, state: State, feed_constants: bool = False, unseeded: Iterable[tf.Operation] = ()) -> None:
+        """The copies of the random ops in `unseeded` lose their seeds."""
         self._state = state
+        self._unseeded = {op.name for op in unseeded}
         self._shared: dict[tf.Operation, Any] = {}
         #: With `feed_constants`, large arrays stay out of the graph, and these must be fed to the iterator.
         self.feeds: dict[tf.Tensor, np.ndarray] = {}
@@ -37,6 +39,8 @@ class Replayer:
         """A function from the fragment's flat inputs to its flat outputs. Make it outside the dataset's function."""
         shared = {op: value for op in fragment.ops if (value := self._outside(op)) is not None}
         definition = self._state.export(op for op in fragment.ops if op not in shared)
+        for node in (node for node in definition.node if node.name in self._unseeded):
+            node.attr["seed"].i = node.attr["seed2"].i = 0
         names = [tensor.name for tensor in fragment.input_tensors] + [op.outputs[0].name for op in shared]
         outputs = ops.tensors_of(fragment.outputs)
         computed = list(dict.fromkeys(tensor.name for tensor in outputs if tensor.name not in names))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -19,6 +20,7 @@ from tf1compat.pipeline.stages import Producer, Read
 FOR_EVER = 2**62
 #: A service hands out an epoch in at most this many parts.
 _PARTS_PER_EPOCH = 256
+_Seeds = tuple[int, int] | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +29,23 @@ class Shard:
     count: int
 
 
-def produce(stage: Producer, replayer: Replayer, chunk: int, shard: Shard | None, divisible: bool) -> Stream:
+class Opened(NamedTuple):
+    """A file as it was when a reader opened it."""
+
+    name: bytes
+    size: int
+    #: Where those contents are now.
+    path: bytes
+
+
+def produce(
+    stage: Producer, seeds: _Seeds, replayer: Replayer, chunk: int, shard: Shard | None, divisible: bool
+) -> Stream:
     """With `divisible`, a tf.data service can share each epoch's rows out among its workers."""
     first, step = (shard.index, shard.count) if shard else (0, 1)
     numbers = _divisible_numbers if divisible else _numbers
     order = numbers(
-        stage, lambda: tf.range(first, stage.rows, step, dtype=tf.int32), len(range(first, stage.rows, step))
+        stage, seeds, lambda: tf.range(first, stage.rows, step, dtype=tf.int32), len(range(first, stage.rows, step))
     )
     types = [tensor.dtype for tensor in stage.tensors] + [tf.int64]
     columns = [replayer.constant(column, dtype) for column, dtype in zip(stage.columns, types, strict=False)]
@@ -44,9 +57,9 @@ def produce(stage: Producer, replayer: Replayer, chunk: int, shard: Shard | None
     return Stream(order.map(lambda picks: tuple(tf.gather(column, picks) for column in columns)), size)
 
 
-def _numbers(stage: Producer, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
+def _numbers(stage: Producer, seeds: _Seeds, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
     """Each epoch's row numbers. One op shuffles them all, as in the producer, so that a seed gives the same order."""
-    seed, seed2 = stage.seeds or (0, 0)
+    seed, seed2 = seeds or (0, 0)
 
     def epoch(_: tf.Tensor) -> tf.Tensor:
         rows = tf.raw_ops.RandomShuffle(value=all_rows(), seed=seed, seed2=seed2) if stage.shuffle else all_rows()
@@ -55,9 +68,11 @@ def _numbers(stage: Producer, all_rows: Callable[[], tf.Tensor], count: int) -> 
     return tf.data.Dataset.range(stage.epochs or FOR_EVER).map(epoch)
 
 
-def _divisible_numbers(stage: Producer, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
+def _divisible_numbers(
+    stage: Producer, seeds: _Seeds, all_rows: Callable[[], tf.Tensor], count: int
+) -> tf.data.Dataset:
     parts = min(count, _PARTS_PER_EPOCH)
-    seed = hash(stage.seeds) % 2**31 if stage.seeds else random.SystemRandom().getrandbits(31)
+    seed = hash(seeds) % 2**31 if seeds else random.SystemRandom().getrandbits(31)
 
     def part(number: tf.Tensor) -> tf.Tensor:
         rows = all_rows()
@@ -72,12 +87,19 @@ def with_sizes(producer: Producer, sizes: list[int]) -> Producer:
     return dataclasses.replace(producer, columns=(producer.columns[0], np.array(sizes, np.int64)))
 
 
+def starting_with(opened: Sequence[Opened], names: Stream) -> Stream:
+    """Put `opened` in place of as many of the (name, size) that `names` starts with."""
+    columns = tuple(map(tf.constant, zip(*opened, strict=True), (tf.string, tf.int64, tf.string)))
+    later = names.rows().skip(len(opened)).map(lambda name, size: (name, size, name))
+    return Stream(tf.data.Dataset.from_tensor_slices(columns).concatenate(later))
+
+
 def read(stage: Read, names: Stream, chunk: int, wants_chunks: bool, shard: Shard | None) -> Stream:
-    """`names` yields (name,) or (name, size). With `shard`, only that share of each file's records is kept."""
+    """`names` yields (name,), (name, size) or `Opened`. With `shard`, only that share of each file is kept."""
     layout, files = stage.format, names.rows()
     if layout.kind in ("whole", "identity"):
         return _read_whole(stage, files)
-    if layout.kind == "tfrecord" and not (stage.keys or stage.up_to or shard):
+    if layout.kind == "tfrecord" and len(files.element_spec) == 1 and not (stage.keys or stage.up_to or shard):
         open_files = functools.partial(readers.tfrecords, layout=layout)
         if stage.readers > 1:
             return Stream(_each(files, open_files, stage.readers))
@@ -86,8 +108,8 @@ def read(stage: Read, names: Stream, chunk: int, wants_chunks: bool, shard: Shar
             return Stream(names.dataset.flat_map(lambda some: open_files(some).batch(chunk)), UNEVEN)
         return Stream(names.dataset.flat_map(open_files))
 
-    def chunks(name: tf.Tensor, size: tf.Tensor | None = None) -> tf.data.Dataset:
-        records = readers.records(name, size, layout, stage.up_to or chunk)
+    def chunks(name: tf.Tensor, size: tf.Tensor | None = None, path: tf.Tensor | None = None) -> tf.data.Dataset:
+        records = readers.records(name if path is None else path, size, layout, stage.up_to or chunk)
         elements = readers.keyed(records, name, layout) if stage.keys else records.map(lambda some: (some,))
         if shard:
             elements = elements.unbatch().shard(shard.count, shard.index).batch(chunk)

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from tf1compat._messages import Error, say
 from tf1compat.engines import files
-from tf1compat.engines.datasets import count_elements
+from tf1compat.engines.datasets import Options, count_elements
 from tf1compat.engines.feeder import Feeder
 from tf1compat.fast import report
 from tf1compat.fast.served import Served, dequeued_tensors, stays_on_queues
@@ -95,7 +95,7 @@ class Swaps:
             files.check_all(description.root)
             if _is_filtered_empty(description):
                 raise Error("its keep_input let no example through in a whole pass")
-            feeder = Feeder(description, service)
+            feeder = Feeder(description, Options(service=service))
         except Error as error:
             reason = error.args[0]
         except Exception as error:

@@ -132,12 +132,17 @@ def _patch_closing() -> None:
         return on_close.call(session, original) if belongs_to_script(session) else original(session)
 
 
+_do_run = BaseSession._do_run
+
+
+def execute(run: Run) -> list[np.ndarray]:
+    """Hand a run to TensorFlow. Call it directly for a run of our own that no handler should take for the script's."""
+    return _do_run(run.session, None, run.targets, run.fetched, run.feeds, run._options, run.metadata)
+
+
 @functools.cache
 def _patch_running() -> None:
-    do_run = BaseSession._do_run
-
-    def execute(run: Run) -> list[np.ndarray]:
-        return do_run(run.session, None, run.targets, run.fetched, run.feeds, run._options, run.metadata)
+    do_run = _do_run
 
     @functools.wraps(do_run)
     def hooked_run(session: Session, handle: str | None, targets: Any, fetched: Any, feeds: Any, *rest: Any) -> Any:
