@@ -150,6 +150,67 @@ def test_damage_exports_nothing(out):
     assert "record 3" in result.stderr
 
 
+@pytest.mark.parametrize("odd", [b"page\x0cbreak", b"\x1b[1mbold words here", b"caf\xe9 au lait"])
+def test_one_odd_string_leaves_the_others_text(odd):
+    write("a", [example(note=note) for note in (b"the first note", odd, b"the last")])
+    told = succeeds("export", "a", "-o", "out.csv")
+    assert table("out.csv")[1:] == [["the first note"], [odd.decode(errors="backslashreplace")], ["the last"]]
+    assert ("not UTF-8" in told) == (b"\xe9" in odd)
+
+
+@pytest.mark.parametrize("options", [[], ["--only", "late"]])
+def test_a_late_feature_is_decoded_like_any_other(options):
+    write("a", [example(n=1)] * 1001 + [example(n=2, late=b"at last")])
+    succeeds("export", "a", "-o", "out.csv", *options)
+    assert table("out.csv")[-1][-1] == "at last"
+
+
+def test_feature_lists_take_a_dtype_and_keep_their_type_when_empty():
+    frames = noise(3, 2).astype(np.int16)
+    steps = {"frames": [frame.tobytes() for frame in frames], "ids": [5, 6]}
+    write("a", [example(steps, n=1), example({"frames": [], "ids": []}, n=2)])
+    succeeds("export", "a", "-o", "out.npz", "--dtype", "frames=int16")
+    with np.load("out.npz") as exported:
+        assert_identical(exported["frames/0"], frames)
+        assert exported["frames/1"].dtype == np.int16
+        assert_identical(exported["ids/1"], np.empty((0, 1), np.int64))
+    assert "list of int64" in refused("export", "a", "-o", "out.npz", "--dtype", "ids=uint8")
+
+
+def test_pixels_that_spell_text():
+    pixels = noise(3, 5) // 4 + 40
+    succeeds("export", write("a", [example(raw=pixels.tobytes(), rows=3, cols=5)]), "-o", "out")
+    assert_identical(Image.open("out/000000.png"), pixels)
+    assert "--dtype raw=uint8" in refused("export", write("a", [example(raw=pixels.tobytes())]), "-o", "out")
+
+
+def test_each_picture_takes_its_own_size():
+    photo, sizes = noise(4, 8), {"photo_h": 4, "photo_w": 8, "thumb_h": 2, "thumb_w": 4}
+    succeeds("export", write("a", [example(photo=photo.tobytes(), **sizes)]), "-o", "out")
+    assert_identical(Image.open("out/000000.png"), photo)
+    assert "--shape" in refused("export", write("a", [example(raw=photo.tobytes(), **sizes)]), "-o", "out")
+
+
+@pytest.mark.parametrize(
+    ("values", "shades"),
+    [
+        ([[0, 0.2, 1, 1], [-0.03, 0.2, 1, 1.04]], [[0, 51, 255, 255]] * 2),
+        ([[0, 0, 1, 1], [-2, 90, 255, 260]], [[0, 0, 1, 1], [0, 90, 255, 255]]),
+        ([[-1, -0.6, 1, 1], [0.2, 0.2, 0.6, 0.6]], [[0, 51, 255, 255], [153, 153, 204, 204]]),
+        ([[-2, -1, 3, 3]], [[0, 51, 255, 255]]),
+    ],
+)
+def test_float_pictures_share_one_scale(values, shades):
+    assert "255" in succeeds("export", write("a", [example(x=np.float32(row)) for row in values]), "-o", "out")
+    assert [np.ravel(Image.open(path)).tolist() for path in sorted(Path("out").iterdir())] == shades
+
+
+def test_the_label_may_first_occur_late():
+    picture = encoded(noise(2, 2))
+    succeeds("export", write("a", [example(image=picture), example(image=picture, label=5)]), "-o", "out")
+    assert sorted(os.listdir("out")) == ["000000.png", "000001_label_5.png"]
+
+
 def test_bad_input_is_named():
     saved([{"n": 1}])
     assert "holds no picture" in refused("export", "a", "-o", "out")

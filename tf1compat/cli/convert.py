@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     option = kind("numpy", ".npy and .npz files, or folders of them with JPEG or PNG files beside")
     option("--per", choices=("row", "array", "file"), help="what makes a record (default: row; in a folder, file)")
-    option("--only", type=names, metavar="A,B,...", help="take only these arrays of an .npz")
+    option("--only", type=names, metavar="A,B,...", help="take only these .npz members and .npy files")
     option("--narrow", action="store_true", help="store each array in the smallest type that holds it exactly")
 
     option = kind("csv", "tables divided by commas, semicolons, tabs or bars")
@@ -77,7 +77,12 @@ def main(args: argparse.Namespace) -> int:
 
     files = [(path, counted(count, "record")) for path, count in written.files.items()]
     features = [
-        (f.key, f.numpy_dtype or f.dtype, shape_text(f.shape), f"as {f.storage}" + ", can be missing" * f.optional)
+        (
+            f.key,
+            f.numpy_dtype or f.dtype,
+            shape_text(f.shape),
+            f"as {f.storage}{', can be missing' if f.optional else ''}",
+        )
         for f in written.features
     ]
     lines = [*(_first(aligned(files)) if len(files) > 1 else []), *_first(aligned(features))]

@@ -27,10 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from tf1compat.records import exports, reader
+    from tf1compat.records import exports, finding
 
-    paths = reader.record_files(args.files)
+    notes: list[str] = []
+    paths = finding.record_files(args.files, notes)
     selection = exports.Selection(paths, args.only, args.limit, dict(args.dtype or ()), args.shape, args.label)
     exported = exports.export(selection, args.output, args.format)
-    tell(f"wrote {counted(exported.records, 'record')} to {args.output} as {exported.what}", notes=selection.notes)
+    tell(
+        f"wrote {counted(exported.records, 'record')} to {args.output} as {exported.what}",
+        notes=notes + selection.notes,
+    )
     return 0

@@ -25,15 +25,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from tf1compat._progress import progress
-    from tf1compat.records import reader, report, summary
+    from tf1compat.records import finding, report, summary
 
-    paths = reader.record_files(args.files)
+    notes: list[str] = []
+    paths = finding.record_files(args.files, notes)
     if args.record:
+        for note in notes:
+            say(printable(note))
         for record in report.of_records(paths, args.record):
             print(json.dumps(record))
         return 0
     with progress("reading") as advance:
         found = report.of_summary(summary.summarise(paths, advance=advance))
+    found["notes"] += notes
     if args.salvage is not None:
         from tf1compat.records.salvage import salvage
 
@@ -46,9 +50,12 @@ def main(args: argparse.Namespace) -> int:
         _print(found)
     if found["damage"]:
         messages = [printable(damage["message"]) for damage in found["damage"]]
-        more = [f"and {len(messages) - _LISTED:,} more"] * (len(messages) > _LISTED)
-        advice = ["--salvage OUT copies the intact records to a new file."] * (found["records"] and not args.salvage)
-        say(f"damage in {counted(len(messages), 'place')}", *messages[:_LISTED], *more, *advice)
+        lines = messages[:_LISTED]
+        if len(messages) > _LISTED:
+            lines.append(f"and {len(messages) - _LISTED:,} more")
+        if found["records"] and not args.salvage:
+            lines.append("--salvage OUT copies the intact records to a new file.")
+        say(f"damage in {counted(len(messages), 'place')}", *lines)
     return 0 if found["intact"] else 1
 
 

@@ -35,7 +35,8 @@ _FILES = {
     "an HTML page": rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)",
     "UTF-16 text": rb"\xff\xfe([^\0]\0){3}|\xfe\xff(\0[^\0]){3}",
 }
-_CONTROL_CHARACTER = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_CONTROL_CHARACTER = re.compile(rb"[\0-\x08\x0e-\x1f\x7f]")
+_STRAY_CHARACTER = re.compile("[\x01-\x08\x0e-\x1f\x7f\udc80-\udcff]")
 # A record's first four bytes are its length, which can be any characters at all.
 _SHORTEST_TEXT_FILE = 5
 
@@ -68,12 +69,19 @@ def of_file(start: bytes) -> str | None:
 def of_values(values: Sequence[bytes]) -> str:
     """Guess what the values of one bytes feature hold: picture formats joined by ' or ', 'text', or a dtype's name."""
     filled = [value for value in values if value]
-    formats = {picture_format(value) for value in filled}
-    if formats and None not in formats:
-        return " or ".join(sorted(map(str, formats)))
-    if all(is_text(value) for value in filled):
+    formats = list(filter(None, map(picture_format, filled)))
+    if len(formats) > len(filled) / 2:
+        return " or ".join(sorted(set(formats)))
+    if all(is_text(value) for value in filled) or _are_untidy_text(filled):
         return "text"
     return raw_dtype(filled)
+
+
+def _are_untidy_text(values: Sequence[bytes]) -> bool:
+    """Whether these are strings of differing lengths with a stray control character or another encoding's accents."""
+    text = b"".join(value[: 1 << 16] for value in values).decode(errors="surrogateescape")
+    is_uneven = len(set(map(len, values))) > 1
+    return is_uneven and "\0" not in text and len(_STRAY_CHARACTER.findall(text)) < len(text) / 10
 
 
 def raw_dtype(values: Sequence[bytes]) -> str:

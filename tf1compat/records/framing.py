@@ -99,7 +99,7 @@ def write_records(out: BinaryIO, payloads: Iterable[bytes], compression: str | N
 def compression_of(path: Path) -> str | None:
     """Return 'GZIP', 'ZLIB' or None, judging by content."""
     with open_input(path) as file:
-        start = file.read(HEADER_BYTES)
+        start = file.read(4096)
     # The length of a plain record can begin with either signature, so its checksum has the first word.
     if _is_header(start):
         return None
@@ -107,6 +107,11 @@ def compression_of(path: Path) -> str | None:
         return "GZIP"
     if len(start) > 2 and start[0] == 0x78 and start[1] in b"\x01\x5e\x9c\xda":
         return "ZLIB"
+    # A smaller window gives other first bytes, which text can have too, so here the content has to show it.
+    with contextlib.suppress(zlib.error):
+        stream = zlib.decompressobj()
+        if _is_header(stream.decompress(start, HEADER_BYTES)) or stream.eof:
+            return "ZLIB"
     return None
 
 

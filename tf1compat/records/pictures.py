@@ -26,11 +26,13 @@ _KEPT_MODES = {
 
 
 class Unreadable(BadInput):
-    pass
+    """The bytes are no picture, or a broken one."""
 
 
 @dataclass(frozen=True)
 class Treatment:
+    """The form in which the user wants each picture stored."""
+
     channels: int = 3
     resize: tuple[int, int] | None = None  # height, width
     raw: bool = False
@@ -45,8 +47,11 @@ class Treatment:
 
 
 class Picture(NamedTuple):
+    """A picture as it is stored."""
+
     data: bytes
     shape: tuple[int, int, int]
+    losses: list[str]  # what the file holds and the record does not
     reencoded_because: str | None = None
 
 
@@ -54,6 +59,10 @@ def prepare(data: bytes, name: str, treatment: Treatment) -> Picture:
     """Decode in full, so that a broken file shows now and not in training, and keep the bytes if they will do."""
     image = opened(data, name)
     kind = "JPEG" if image.format == "MPO" else str(image.format)
+    losses = []
+    # The further frames of a camera's MPO file are previews of the first.
+    if kind != "JPEG" and getattr(image, "is_animated", False):
+        losses.append("only the first page or frame is used")
     if _orientation(image) != 1:
         reason = "rotated by EXIF"
     elif image.mode not in _KEPT_MODES.get((kind, treatment.channels), ()):
@@ -61,17 +70,19 @@ def prepare(data: bytes, name: str, treatment: Treatment) -> Picture:
     else:
         reason = None
     if not (reason or treatment.raw) and treatment.resize in (None, (image.height, image.width)):
-        return Picture(data, (image.height, image.width, treatment.channels))
+        return Picture(data, (image.height, image.width, treatment.channels), losses)
 
+    if image.mode.startswith("I"):
+        losses.append("only the top 8 bits of each pixel are kept (`convert numpy` keeps all)")
     image = upright(image, treatment.channels)
     if treatment.resize:
         image = image.resize(treatment.resize[::-1], Image.Resampling.BICUBIC)
     shape = image.height, image.width, treatment.channels
     if treatment.raw:
-        return Picture(image.tobytes(), shape)
+        return Picture(image.tobytes(), shape, losses)
     if treatment.resize:
-        return Picture(encoded(image, "JPEG" if kind == "JPEG" and treatment.channels != 4 else "PNG"), shape)
-    return Picture(encoded(image, "PNG"), shape, reason)
+        return Picture(encoded(image, "JPEG" if kind == "JPEG" and treatment.channels != 4 else "PNG"), shape, losses)
+    return Picture(encoded(image, "PNG"), shape, losses, reason)
 
 
 def opened(data: bytes, name: str) -> Image.Image:
@@ -97,13 +108,18 @@ def opened(data: bytes, name: str) -> Image.Image:
 
 def upright(image: Image.Image, channels: int) -> Image.Image:
     """Return 8-bit pixels with that many channels. Transparency is dropped unless there are four."""
+    tags = getattr(image, "tag_v2", {})  # of a TIFF file
     if _orientation(image) != 1:
         image = ImageOps.exif_transpose(image) or image
     if image.mode.startswith("I"):
-        # Pillow would clip 16-bit values at 255, which turns the picture white.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        # Pillow would clip 16-bit values at 255, and at this depth ignores the tag that makes zero white.
+        bits = tags.get(ExifTags.Base.BitsPerSample, (16,))[0]
+        pixels = (np.asarray(image) >> (bits - 8)).astype(np.uint8)
+        image = Image.fromarray(255 - pixels if tags.get(ExifTags.Base.PhotometricInterpretation) == 0 else pixels)
     if image.mode == "P":
         image = image.convert("RGBA")
+    elif image.mode == "LAB":
+        image = image.convert("RGB")
     image = image.convert(_MODES[channels])
     image.info = {}
     return image

@@ -23,7 +23,7 @@ from tf1compat.records.streams import Path, compression_named
 
 VERSION = 1
 SUFFIX = ".schema.json"
-_SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.|$)")
+SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.|$)")
 
 Storage = Literal["int64", "float", "bytes", "raw", "image"]
 
@@ -88,7 +88,7 @@ class FileEntry(NamedTuple):
 def path_for(record_path: Path) -> str:
     folder, name = os.path.split(os.fspath(record_path))
     own = os.path.join(folder, name + SUFFIX)
-    return own if os.path.exists(own) else os.path.join(folder, _SHARD.sub("", name, count=1) + SUFFIX)
+    return own if os.path.exists(own) else os.path.join(folder, SHARD.sub("", name, count=1) + SUFFIX)
 
 
 def shard_names(name: str, shards: int) -> list[str]:

@@ -92,3 +92,14 @@ def test_arrays_saved_one_after_another_are_not_silently_dropped():
         np.save(file, [1])
         np.save(file, [2])
     assert "more data after its array" in refused("convert", "numpy", "x.npy", "-o", "a")
+
+
+@pytest.mark.parametrize("per", ["row", "array"])
+def test_only_picks_among_files_and_members_alike(per):
+    np.save("x.npy", [1, 2])
+    np.save("y.npy", [3, 4])
+    np.savez("z.npz", a=[5, 6], b=[7, 8])
+    records.convert("numpy", ["x.npy", "y.npy", "z.npz"], "out", per=per, only=["y", "b"])
+    got = [{key: np.asarray(value).tolist() for key, value in record.items()} for record in records.read("out")]
+    by_array = [{"array": [3, 4], "name": "y"}, {"array": [7, 8], "name": "b"}]
+    assert got == (by_array if per == "array" else [{"y": 3, "b": 7}, {"y": 4, "b": 8}])

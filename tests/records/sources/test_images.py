@@ -140,3 +140,37 @@ def test_numbers_as_folder_names_are_pointed_out():
     for name in "0", "1", "2", "10":
         put(f"in/{name}/x.png")
     assert "'10' has the label 2" in succeeds("convert", "images", "in", "-o", "a")
+
+
+def test_labels_are_integers_however_they_are_spelled():
+    Path("a.png").write_bytes(encoded(noise(2, 2)))
+    Path("list.txt").write_text("a.png +1\na.png -1\na.png 2.000000e+00\n")
+    records.convert("images", "list.txt", "a")
+    assert [record["label"] for record in records.read("a")] == [1, -1, 2]
+    Path("list.txt").write_text("a.png 1\na.png 2\na.png ?\n")
+    assert "'?' is not" in refused("convert", "images", "list.txt", "-o", "a")
+
+
+def as_grey(data):
+    Path("in/x").mkdir(parents=True)
+    Path("in/x/a").write_bytes(data)
+    notes = records.convert("images", "in", "a", raw=True, channels=1).notes
+    return next(records.read("a"))["image"].ravel().tolist(), "\n".join(notes)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG"])
+def test_further_frames_are_told_of(kind):
+    first, second = Image.new("L", (1, 1), 30), Image.new("L", (1, 1), 90)
+    pixels, notes = as_grey(encoded(first, kind, save_all=True, append_images=[second]))
+    assert pixels == [30]
+    assert "only the first page or frame" in notes
+
+
+def test_a_deep_tiff_whose_zero_is_white():
+    pixels, notes = as_grey(encoded(np.uint16([[0, 0x4000, 0xFFFF]]), "TIFF", tiffinfo={262: 0}))
+    assert pixels == [255, 191, 0]
+    assert "top 8 bits" in notes
+
+
+def test_a_lab_picture_as_grey():
+    assert as_grey(encoded(Image.new("LAB", (1, 1), (0, 128, 128)), "TIFF"))[0][0] < 5

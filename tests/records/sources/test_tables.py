@@ -72,6 +72,22 @@ def test_a_row_of_totals_is_pointed_out():
     assert "t.csv:3 looks like a row of totals" in converted("item,n\na,1\nTotal,1\n")[0].notes[0]
 
 
+def test_a_mark_read_as_thousands_or_a_possible_list_is_told():
+    assert "'1.234' in 'a' is read as 1234" in converted("a;b\n1.234;0,5\n")[0].notes[0]
+    assert "--type bays=text" in converted('bays\n"4,7"\n')[0].notes[0]
+
+
+def test_a_lone_column_keeps_its_empty_cells_and_tells_of_blank_lines():
+    written, rows = converted('n\n4\n""\n\n6\n\n')
+    assert rows == [{"n": 4}, {"n": None}, {"n": 6}]
+    assert len(written.notes) == 1
+    assert "t.csv:4" in written.notes[0]
+
+
+def test_columns_aligned_with_spaces():
+    assert converted("x   y\n10  2\n 3 45\n", delimiter=" ")[1] == [{"x": 10, "y": 2}, {"x": 3, "y": 45}]
+
+
 def test_options_settle_what_is_ambiguous():
     assert converted("a;b\n1.234;x\n", decimal=",")[1] == [{"a": 1234, "b": "x"}]
     assert converted("a;b\n1.234;0,5\n")[1] == [{"a": 1234, "b": 0.5}]
@@ -97,6 +113,16 @@ def test_options_settle_what_is_ambiguous():
         ("a;b\n1.234;x\n", "", "t.csv:2: '1.234' in 'a' could be"),
         ('a,b\n"1,234",x\n', "", "--decimal"),
         ("a,b;c\nx,y;z\n", "", "--delimiter"),
+        ("depth, m\tflow, l\n0,5\t12,25\n", "", "--delimiter"),
+        ("Wells, by depth, north\ndepth, m;flow, l\n0,5;12,25\n", "", "--delimiter"),
+        ("x y\n1 2.5\n3 4.5\n", "", "--delimiter ' '"),
+        ('bays,depth\n"4,7",2.125\n', "", "t.csv:2: '2.125' in 'depth' could be"),
+        ("version;depth\n1.2;2,125\n", "", "t.csv:2: '2,125' in 'depth' could be"),
+        ("well,state,\nnorth,dry,\nsouth,full,check\neast,dry,\n", "", "either line 1 or line 3"),
+        ("well,\nnorth,\nsouth,check\neast,\n", "", "either line 1 or line 3"),
+        ("07,north\n08,south\n", "", "the number 07"),
+        ("2019-03-01,dry\n2019-03-02,full\n", "", "'2019-03-01' is like the cells below"),
+        ("north,dry\nsouth,full\neast,dry\n", "", "'dry' is like the cells below"),
         ("a\n1.5\n", "--type a=int", "t.csv:2: '1.5' in 'a' is not an integer"),
         ("a\n1\nx\n", "--type a=float", "t.csv:3: 'x' in 'a' is not a number"),
         ("a\n1e300\n", "", "too large for float32"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -12,27 +13,33 @@ from PIL import Image
 
 from tf1compat._messages import BadInput
 from tf1compat.records import content
+from tf1compat.records.exports import shapes
 from tf1compat.records.exports.selection import Selection
 
 _LABEL_KEYS = re.compile(r"(.*/)?(labels?|class|target|y)", re.IGNORECASE)
-_SIZE_KEYS = ("height", "rows"), ("width", "cols")
+_PICTURES_TO_JUDGE_BY = 32
+_USUAL_RANGES = (0, 1), (-1, 1), (0, 255)
+_OVERSHOOT = 0.25  # of the range: bicubic resizing and added noise leave values beyond black and white
 
 
 def labelled_pictures(
     selection: Selection, limit: int | None = None
 ) -> Iterator[tuple[int, str, bytes | Image.Image, str | None]]:
     """Yield each record's index, its place, its picture (still encoded, if it is) and its label."""
-    key = label_key = None
     described = next(filter(None, selection.schemas.values()), None)
     classes = dict(enumerate(described.classes)) if described else {}
-    for index, (where, record) in enumerate(selection.records(limit)):
-        if key is None:
-            key = _picture_key(selection.chosen(record), where)
-            named = (name for name in record if _LABEL_KEYS.fullmatch(name) and name != key)
-            label_key = selection.label or (described and described.label_key) or next(named, None)
-        if (value := record.get(key)) is None:
+    label_key = selection.label or (described.label_key if described else None)
+    records = selection.records(limit)
+    first = list(itertools.islice(records, _PICTURES_TO_JUDGE_BY))
+    key = _picture_key(selection.chosen(first[0][1]), first[0][0])
+    shades = _shades([record.get(key) for _, record in first])
+    for index, (where, record) in enumerate(itertools.chain(first, records)):
+        label_key = label_key or _label_key(record, key, selection)
+        if (picture := record.get(key)) is None:
             raise BadInput(f"{where} has no {key!r}")
-        picture = value if isinstance(value, bytes) else _from_pixels(value, record, selection, f"{where}: {key!r}")
+        if not isinstance(picture, bytes):
+            pixels = _as_bytes(_shaped(record, key, selection, where), shades, selection)
+            picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
         label = _label(record.get(label_key)) if label_key else None
         name = classes.get(label) if described and label_key == described.label_key and isinstance(label, int) else None
         yield index, where, picture, None if label is None else f"{label}_{name}" if name else str(label)
@@ -44,11 +51,22 @@ def _picture_key(record: dict[str, Any], where: str) -> str:
         key: v.size for key, v in record.items() if isinstance(v, np.ndarray) and v.dtype.kind in "biuf" and v.size > 3
     }
     if not encoded and not arrays:
-        raise BadInput(f"{where} holds no picture", "For arrays or a table, name an output that ends in .npz or .csv.")
+        advice = ["For arrays or a table, name an output that ends in .npz or .csv."]
+        if texts := [key for key, value in record.items() if type(value) is str and len(value) > 3]:
+            longest = max(texts, key=lambda key: len(record[key]))
+            advice.append(f"{longest!r} reads as text. If it is pixels, use --dtype {longest}=uint8.")
+        raise BadInput(f"{where} holds no picture", *advice)
     candidates = encoded or [key for key, size in arrays.items() if size == max(arrays.values())]
     if len(candidates) > 1:
         raise BadInput(f"both {candidates[0]!r} and {candidates[1]!r} could be the picture", "Choose with --only.")
     return candidates[0]
+
+
+def _label_key(record: dict[str, Any], picture_key: str, selection: Selection) -> str | None:
+    keys = [key for key in record if _LABEL_KEYS.fullmatch(key) and key != picture_key]
+    if len(keys) > 1:
+        selection.note(f"took {keys[0]!r} for the label, and not {keys[1]!r}; --label overrides that")
+    return keys[0] if keys else None
 
 
 def _label(value: Any) -> Any:
@@ -60,31 +78,34 @@ def _label(value: Any) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def _from_pixels(values: Any, record: dict[str, Any], selection: Selection, where: str) -> Image.Image:
-    if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf" or not values.size:
+def _is_pixels(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.size > 0
+
+
+def _shaped(record: dict[str, Any], key: str, selection: Selection, place: str) -> np.ndarray:
+    """The values of `key` as height, width and channels."""
+    values, where = record[key], f"{place}: {key!r}"
+    if not _is_pixels(values):
         raise BadInput(f"{where} holds no pixels")
-    shape = selection.shape or (values.shape if values.ndim > 1 else _stated_shape(record, values.size))
-    if not shape:
+    if selection.shape or values.ndim > 1:
+        shape = selection.shape or values.shape
+    elif stated := shapes.stated(record, key, values.size):
+        if len(stated) > 1:
+            raise BadInput(f"{where} could be {_size(stated[0])} or {_size(stated[1])}", "Say which with --shape.")
+        shape = stated[0]
+    else:
         shape = _square(values.size, where)
-        _note(selection, f"took the pixels for {'x'.join(map(str, shape))}; --shape overrides that")
-    channels = values.size / (shape[0] * shape[1])
-    if channels not in (1, 3, 4) or len(shape) > 3 or shape[2:] not in ((), (channels,)):
-        size = "x".join(map(str, shape))
-        raise BadInput(f"{where} has {values.size:,} values, which make no {size} picture of 1, 3 or 4 channels")
-    pixels = _as_bytes(values, selection).reshape(shape[0], shape[1], -1)
-    return Image.fromarray(pixels[..., 0] if channels == 1 else pixels)
+        selection.note(f"took the pixels for {_size(shape)}; --shape overrides that")
+    if not shapes.fits(shape, values.size):
+        raise BadInput(
+            f"{where} has {values.size:,} values, which make no {_size(shape)} picture of 1, 3 or 4 channels",
+            "See --shape and --dtype.",
+        )
+    return np.reshape(values, (shape[0], shape[1], -1))
 
 
-def _stated_shape(record: dict[str, Any], size: int) -> tuple[int, ...] | None:
-    numbers = {key.rpartition("/")[2].lower(): v for key, v in record.items() if isinstance(v, np.integer) and v > 0}
-    sizes = tuple(next((int(numbers[name]) for name in names if name in numbers), 0) for names in _SIZE_KEYS)
-    if all(sizes):
-        return sizes
-    for key, value in record.items():
-        is_shape = key.endswith("shape") and isinstance(value, np.ndarray) and value.shape in ((2,), (3,))
-        if is_shape and value.dtype.kind == "i" and value.min() > 0 and value.prod() == size:
-            return tuple(value.tolist())
-    return None
+def _size(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape))
 
 
 def _square(size: int, where: str) -> tuple[int, ...]:
@@ -94,19 +115,37 @@ def _square(size: int, where: str) -> tuple[int, ...]:
     raise BadInput(f"{where} has {size:,} values, and nothing says their shape", "Give it with --shape HxW or HxWxC.")
 
 
-def _as_bytes(values: np.ndarray, selection: Selection) -> np.ndarray:
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
+
+
+def _is_within(numbers: np.ndarray, black: int, white: int) -> bool:
+    margin = _OVERSHOOT * (white - black)
+    return bool(black - margin <= numbers.min() and numbers.max() <= white + margin)
+
+
+def _shades(pictures: list[Any]) -> tuple[int, int] | None:
+    """The values of black and white, judged from several pictures so that a dark one is not scaled apart."""
+    pictures = list(filter(_is_pixels, pictures))
+    if not pictures or pictures[0].dtype.kind in "iu":
+        return 0, 255
+    extremes = np.array([(numbers.min(), numbers.max()) for numbers in map(_finite, pictures)])
+    # Standardised pictures, of about -3 to 3, would pass for very dark ones of 0 to 255.
+    if -extremes.min() > _OVERSHOOT * extremes.max() and not _is_within(extremes, -1, 1):
+        return None
+    return next((shades for shades in _USUAL_RANGES if _is_within(extremes, *shades)), None)
+
+
+def _as_bytes(values: np.ndarray, shades: tuple[int, int] | None, selection: Selection) -> np.ndarray:
     if values.dtype == np.uint8:
         return values
-    numbers = np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
-    low, high = numbers.min(), numbers.max()
-    if low >= 0 and high <= 1 and values.dtype.kind in "bf":
-        numbers *= 255
-    elif low < 0 or high > 255:
-        _note(selection, "some pictures have values outside 0 to 255; each of those is stretched to fit")
-        numbers = (numbers - low) * (255 / ((high - low) or 1))
-    return np.rint(numbers).astype(np.uint8)
-
-
-def _note(selection: Selection, note: str) -> None:
-    if note not in selection.notes:
-        selection.notes.append(note)
+    numbers = _finite(values)
+    is_float = values.dtype.kind == "f"
+    black, white = shades or (0, 0)
+    if shades and (_is_within(numbers, *shades) if is_float else black <= numbers.min() <= numbers.max() <= white):
+        if is_float:
+            selection.note(f"took {black} for black and {white} for white, and clipped the pixels to 0 to 255")
+    else:
+        selection.note("some pictures fit no usual range, such as 0 to 1 or 0 to 255; each is stretched to fit")
+        black, white = numbers.min(), numbers.max()
+    return np.rint(np.clip((numbers - black) * (255 / ((white - black) or 1)), 0, 255)).astype(np.uint8)

@@ -86,7 +86,8 @@ def _per_row(files: list[str], stage: Stage, notes: list[str], only: Sequence[st
                 tables[key] = _rows(stored, file, stage)
             else:
                 tables[key] = np.broadcast_to(stored.load(), (count,))
-                notes += [f"{key!r} is a single value, so every record has it"] * (count > 1)
+                if count > 1:
+                    notes.append(f"{key!r} is a single value, so every record has it")
 
     def parts(indices: np.ndarray) -> dict[str, np.ndarray]:
         return {name: part for key, rows in tables.items() for name, part in _plain(key, rows[indices]).items()}
@@ -172,7 +173,7 @@ def _features_of(key: str, file: str, is_picture: bool, only: Sequence[str]) -> 
         with open_input(file) as stream:
             yield key, stream.read()
         return
-    for stored in _arrays_in(file, only):
+    for stored in _arrays_in(file, only, key):
         with _reading(stored.where):
             yield from _plain(stored.member or key, stored.load()).items()
 
@@ -184,10 +185,12 @@ def _plain(key: str, values: np.ndarray) -> dict[str, np.ndarray]:
     return {k: part for name in values.dtype.names for k, part in _plain(f"{key}/{name}", values[name]).items()}
 
 
-def _arrays_in(path: str, only: Sequence[str]) -> Iterator[_Stored]:
+def _arrays_in(path: str, only: Sequence[str], name: str | None = None) -> Iterator[_Stored]:
+    """Yield a file's arrays, or `only` some. That of an .npy file goes by `name`, or else by the file's."""
     with open_input(path) as file, _reading(path):
         if not file.peek(2).startswith(b"PK"):
-            yield _header(None, path, file, os.path.getsize(path))
+            if not only or (name or _stem(path)) in only:
+                yield _header(None, path, file, os.path.getsize(path))
             return
         with zipfile.ZipFile(file) as archive:
             for entry in archive.infolist():

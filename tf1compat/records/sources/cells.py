@@ -27,7 +27,9 @@ _LEADING_ZEROS = re.compile(r"^([-+]?)0+(?=\d)")
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell.strip()) for pattern in _NUMBER.values()) and not cell.strip().isalpha()
+    """Whether the cell is digits that make a number with either decimal mark, padded with zeros or not."""
+    cell = _LEADING_ZEROS.sub(r"\1", cell.strip())
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values()) and not cell.isalpha()
 
 
 def plain(cell: str, decimal: str) -> str:
@@ -46,6 +48,8 @@ class Reading:
 
 @dataclass
 class Column:
+    """What the cells of one column have shown so far."""
+
     name: str
     asked: str | None  # the type that the user chose
     missing_words: Collection[str]
@@ -54,6 +58,7 @@ class Column:
     empty: int = 0
     missing_word: tuple[str, str] | None = None
     marked: tuple[str, str] | None = None  # the first cell with a point or a comma
+    has_both_marks: bool = False  # in one cell, as 1.234,5 has
     _recent: dict[str, list[Reading]] = field(default_factory=dict)
 
     def add(self, cell: str, path: str, line: int) -> None:
@@ -75,6 +80,7 @@ class Column:
             return []
         if not self.marked and ("." in cell or "," in cell):
             self.marked = finding
+        self.has_both_marks |= "." in cell and "," in cell
         # Leading zeros, or more digits than an int64 has, make an identifier, unless the user asked for numbers.
         cell = _LEADING_ZEROS.sub(r"\1", cell) if self.asked else cell
         fitting = []

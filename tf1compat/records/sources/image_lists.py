@@ -61,14 +61,15 @@ def entries(path: str, encoding: str | None, notes: list[str]) -> list[tuple[str
                 continue
             if not found and not any(cell.lower().endswith(PICTURE_ENDINGS) or "/" in cell for cell in row):
                 label_place = next((at for at, cell in enumerate(row) if cell.lower() in _LABEL_HEADINGS), None)
-                notes += [f"{path}:{line} names no picture, and is taken for a heading"] * (label_place is None)
+                if label_place is None:
+                    notes.append(f"{path}:{line} names no picture, and is taken for a heading")
                 continue
             if len(row) < 2:
                 raise BadInput(f"{path}:{line} is not a path and a label: {row[0]!r}")
             picture = os.path.join(os.path.dirname(path), name)  # Reported, or skipped, with the unreadable ones.
         labels = [cell for at, cell in enumerate(row) if cell and at != place and label_place in (None, at)]
         if len(labels) != 1:
-            advice = ["Head the right column with the word label."] * bool(labels)
+            advice = ["Head the right column with the word label."] if labels else []
             raise BadInput(f"{path}:{line} has {len(labels)} labels, where it needs one", *advice)
         found.append((picture, labels[0]))
     return found

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from tf1compat.records.staging import Stage
 from tf1compat.records.streams import open_input
 
 _PICTURES_PER_CORE = 8  # in memory at once
+_NUMBER = re.compile(r"[-+\u2212]?\d+([.,]\d*)?(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
 
 
 def load(
@@ -51,6 +53,7 @@ def load(
     ]
     skipped: dict[int, str] = {}
     reencoded: dict[int, str] = {}
+    losses: dict[str, list[int]] = collections.defaultdict(list)
     seen_shape: tuple[int | None, ...] | None = None
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -74,6 +77,8 @@ def load(
             seen_shape = common_shape(seen_shape or picture.shape, picture.shape)
             if picture.reencoded_because:
                 reencoded[index] = picture.reencoded_because
+            for loss in picture.losses:
+                losses[loss].append(index)
         if seen_shape:
             fields[0] = dataclasses.replace(fields[0], shape=seen_shape)
         result: Columns = {"image": [p.data for p in kept.values()], "label": [labels[index] for index in kept]}
@@ -87,6 +92,8 @@ def load(
                 f"stored {counted(len(reencoded), 'picture')} as PNG, so that TensorFlow decodes what a viewer shows "
                 f"({reasons}), such as {entries[min(reencoded)][0]}"
             )
+        for loss, indices in losses.items():
+            late.append(f"{loss} in {counted(len(set(indices)), 'picture')}, such as {entries[min(indices)][0]}")
         return late
 
     chunk = _PICTURES_PER_CORE * cores
@@ -134,19 +141,30 @@ def _numbered(
     labels: list[str], folders: list[str] | None, chosen: Sequence[str], notes: list[str]
 ) -> tuple[list[int], list[str]]:
     """Return each picture's number, and the names of the classes. A list file's own numbers stand."""
-    if not chosen and folders is None and all(re.fullmatch(r"-?\d+([.,]\d+)?", label, re.ASCII) for label in labels):
-        if odd := next((label for label in labels if not re.fullmatch(r"-?\d{1,18}([.,]0+)?", label)), None):
-            raise BadInput(f"the label {odd} is neither an integer of 64 bits nor the name of a class")
-        return [int(re.split("[.,]", label)[0]) for label in labels], []
+    if not chosen and folders is None:
+        words = [label for label in labels if not _NUMBER.fullmatch(label)]
+        if not words:
+            return list(map(_integer, labels)), []
+        if len(words) < len(labels) / 2:
+            raise BadInput(
+                f"most labels are numbers, but {words[0]!r} is not",
+                "Mend its line, or to number all the labels as names, list them with --classes.",
+            )
     classes = [composed(name) for name in chosen] or sorted(set(folders or labels))
     numbers = {name: number for number, name in enumerate(classes)}
     if len(numbers) < len(classes):
         raise BadInput("a class is named twice")
     if unknown := sorted(set(labels) - numbers.keys()):
         raise BadInput(f"the class {unknown[0]!r} is not among those given")
-    if not chosen and all(name.isdecimal() for name in classes):
-        moved = next((name for name in classes if int(name) != numbers[name]), None)
-        notes += (
-            [f"classes are sorted as text, so {moved!r} has the label {numbers[moved]}; see --classes"] if moved else []
-        )
+    are_integers = all(re.fullmatch(r"[-+]?\d{1,18}", name) for name in classes)
+    if are_integers and not chosen and (moved := next((n for n in classes if int(n) != numbers[n]), None)):
+        notes.append(f"classes are sorted as text, so {moved!r} has the label {numbers[moved]}; see --classes")
     return [numbers[label] for label in labels], classes
+
+
+def _integer(label: str) -> int:
+    """Read +1, 1.0 or np.savetxt's 1.000e+00."""
+    number = Decimal(label.replace(",", ".").replace("\u2212", "-"))
+    if abs(number) >= 2**63 or number != int(number):
+        raise BadInput(f"the label {label} is neither an integer of 64 bits nor the name of a class")
+    return int(number)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from tf1compat.records.spool import Shelf
 from tf1compat.records.staging import Stage
 
 _ALIASES = {"int64": "int", "float32": "float", "string": "text", "str": "text", "bytes": "text"}
+_Parser = Callable[[str], int | bytes | list[bytes] | None]  # from a cell's text to what is stored
 _FLOAT32, _FLOAT64 = struct.Struct("<f"), struct.Struct("<d")
 
 
@@ -49,7 +49,7 @@ def load(
             if table.names != names:
                 raise BadInput(f"{table.path} does not have the same columns as {tables[0].path}")
             before = len(shelf)
-            for line, row in table.rows():
+            for line, row in table.rows(notes):
                 for column, cell in zip(columns, row, strict=True):
                     column.add(cell, table.path, line)
                 shelf.append(row)
@@ -60,10 +60,16 @@ def load(
     if not len(shelf):
         raise BadInput(f"{paths[0]} has a header but no rows")
 
-    proven = {column.decimals[0] for column in columns if len(column.decimals) == 1}
-    usual = proven or (set() if tables[0].delimiter == ";" else {"."})
     rounded: dict[str, str] = {}
-    fields, parsers = zip(*(_typed(column, usual, bool(proven), rounded, notes) for column in columns), strict=True)
+    fields, parsers = [], []
+    for column in columns:
+        if _is_text(column, notes):
+            field, parser = _text_feature(column)
+        else:
+            mark = decimal or _decimal(column, columns, tables[0].delimiter, notes)
+            field, parser = _number_feature(column, mark, rounded, notes)
+        fields.append(field)
+        parsers.append(parser)
 
     def read(indices: np.ndarray) -> Columns:
         by_column = zip(*(shelf[index] for index in indices.tolist()), strict=True)
@@ -76,7 +82,7 @@ def load(
         listed = ", ".join(map(repr, list(rounded)[:5])) + ", ..." * (len(rounded) > 5)
         return [f"float32 rounds values of {listed}, such as {cell}; --type {name}=float64 keeps them"]
 
-    return Source(list(fields), len(shelf), read, 8 * shelf.largest, late_notes=late_notes)
+    return Source(fields, len(shelf), read, 8 * shelf.largest, late_notes=late_notes)
 
 
 def _asked_types(types: Mapping[str, str], names: list[str]) -> dict[str, str]:
@@ -89,26 +95,35 @@ def _asked_types(types: Mapping[str, str], names: list[str]) -> dict[str, str]:
     return asked
 
 
-def _typed(
-    column: cells.Column, usual: set[str], proven: bool, rounded: dict[str, str], notes: list[str]
-) -> tuple[Field, Callable[[str], Any]]:
-    """Choose the column's storage, and the function from its text to its cells."""
-    name = column.name
+def _is_text(column: cells.Column, notes: list[str]) -> bool:
+    if column.asked == "text":
+        return True
+    if column.decimals:
+        return False
     best = max(column.readings.values(), key=lambda reading: reading.numbers)
-    if column.asked not in (None, "text") and not column.decimals and best.not_number:
+    if best.not_number:
         where, cell = best.not_number
-        raise BadInput(f"{where}: {cell!r} in {name!r} is not a number", "If it means no value, use --missing.")
-    if column.asked == "text" or not (column.asked or column.decimals):
-        if not column.asked and best.not_number and best.numbers >= column.filled / 2:
-            where, cell = best.not_number
-            notes.append(f"{name!r} is stored as text, because of {cell!r} at {where}; see --type and --missing")
-        field = Field(name, "bytes", "string", "string", optional=bool(column.empty), numpy_dtype="str")
-        return (
-            field,
-            lambda cell: [cell.encode()] if cell.strip() and cell.strip() not in column.missing_words else None,
-        )
+        if column.asked:
+            raise BadInput(
+                f"{where}: {cell!r} in {column.name!r} is not a number", "If it means no value, use --missing."
+            )
+        if best.numbers >= column.filled / 2:
+            notes.append(f"{column.name!r} is stored as text, because of {cell!r} at {where}; see --type and --missing")
+    return not column.asked
 
-    decimal = _decimal(column, usual, proven)
+
+def _text_feature(column: cells.Column) -> tuple[Field, _Parser]:
+    def parse(cell: str) -> list[bytes] | None:
+        return [cell.encode()] if cell.strip() and cell.strip() not in column.missing_words else None
+
+    return Field(column.name, "bytes", "string", "string", optional=bool(column.empty), numpy_dtype="str"), parse
+
+
+def _number_feature(
+    column: cells.Column, decimal: str, rounded: dict[str, str], notes: list[str]
+) -> tuple[Field, _Parser]:
+    """Choose the column's storage. The parser enters in `rounded` the first cell that float32 cannot hold."""
+    name = column.name
     not_integer = column.readings[decimal].not_integer
     kind = column.asked or ("float" if not_integer else "int")
     if kind == "int" and not_integer:
@@ -140,15 +155,34 @@ def _typed(
     return Field(name, "raw", "float64", "float64", optional=optional), parse
 
 
-def _decimal(column: cells.Column, usual: set[str], proven: bool) -> str:
-    """1,234 and 1.234 read either way. The file's other columns may settle it; failing that, the user must."""
-    marks = column.decimals or list(column.readings)
-    if len(marks) == 1 or not column.marked:
-        return marks[0]
+def _decimal(column: cells.Column, columns: list[cells.Column], delimiter: str, notes: list[str]) -> str:
+    """The column's decimal mark. 1,234 and 1.234 read either way: other columns may settle it, or else the user."""
+    if not column.marked or not column.decimals:
+        return "."
     where, cell = column.marked
-    if len(usual) == 1 and (proven or "." in cell):
-        return next(iter(usual))
+    found = f"{where}: {cell!r} in {column.name!r}"
+    if len(column.decimals) == 1:
+        mark = column.decimals[0]
+        if mark == delimiter and mark in cell and not column.has_both_marks:
+            notes.append(f"{found} is read with a decimal comma; if it is a list, use --type {column.name}=text")
+        return mark
+
+    customary = "," if delimiter == ";" else "."
+    witnesses = [other for other in columns if len(other.decimals) == 1 and other.asked != "text"]
+    shown = {other.decimals[0] for other in witnesses}
+    if not shown and customary == "." and "." in cell:
+        return "."
+    if len(shown) == 1:
+        mark = shown.pop()
+        if mark in cell:
+            return mark
+        # A list such as 1,2 or a version such as 1.2 passes for a decimal, so it alone must not multiply by 1,000.
+        if mark == customary or any(other.has_both_marks for other in witnesses):
+            notes.append(
+                f"{found} is read as {cells.plain(cell, mark)}, since {witnesses[0].name!r} has {mark!r} "
+                "as its decimal mark; --decimal overrides that"
+            )
+            return mark
     raise BadInput(
-        f"{where}: {cell!r} in {column.name!r} could be a decimal or a number of thousands",
-        "Name the decimal mark: --decimal . or --decimal ,",
+        f"{found} could be a decimal or a number of thousands", "Name the decimal mark: --decimal . or --decimal ,"
     )

@@ -40,15 +40,15 @@ def lines(path: str, encoding: str | None) -> Iterator[str]:
 
 
 def rows(
-    path: str, encoding: str | None, delimiter: str, *, strict: bool = True, spaced: bool = False
+    path: str, encoding: str | None, delimiter: str, *, strict: bool = True, spaced: bool = False, blank: bool = False
 ) -> Iterator[Row]:
-    """Yield the rows that are not blank. In a `spaced` file, spaces follow each delimiter."""
+    """Yield the rows, and the `blank` ones only if asked. In a `spaced` file, spaces follow each delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     reader = csv.reader(lines(path, encoding), delimiter=delimiter, strict=strict, skipinitialspace=spaced)
     line = 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if blank or any(cell.strip() for cell in cells):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
