@@ -107,6 +107,8 @@ def test_every_rule_module_is_in_a_family():
     used = {rule.__name__ for family in families for rule in family}
     source = "".join(path.read_text() for path in Path(rules.__file__).parent.glob("*.py"))
     written = set(
-        re.findall(r"^def ([a-z]\w+)\((?:source|culprit|failure|error|use|history): \S+\) -> Iterator", source, re.M)
+        re.findall(
+            r"^def ([a-z]\w+)\((?:source|culprit|failure|error|use|history|ending): \S+\) -> Iterator", source, re.M
+        )
     )
     assert written == used

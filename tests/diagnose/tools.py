@@ -107,7 +107,7 @@ def diagnosis(tensors, initialise=True, steps=12):
                 session.run(tensors)
         except tf.errors.OutOfRangeError as error:
             if not failed:
-                return text_of(failures.explain_end(error, error.op))
+                return text_of(failures.explain_end(error, error.op, Run(session, [], [error.op], {})))
         except tf.errors.OpError as error:
             failed.append(Failure(graph, (error.op,), error, in_runner=False))
         finally:

@@ -18,7 +18,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat._locations import Location, current_user_line
-from tf1compat.diagnose.observations import Failure, OpenWriter, log_of
+from tf1compat.diagnose.observations import Failure, OpenWriter, log_of, threads_left
 from tf1compat.graph import ops
 from tf1compat.graph.internals import file_io
 from tf1compat.graph.ops import Op
@@ -134,9 +134,12 @@ class Activity:
 
         def tell(error: BaseException) -> None:
             # Closing a session or a queue cancels the runners, which is how many scripts end.
-            if not sessions.is_closed(session) and not isinstance(error, tf.errors.CancelledError):
+            restarted_at = log_of(session).restarted.get(runner)
+            is_ordinary = isinstance(error, tf.errors.CancelledError) and not restarted_at
+            if not sessions.is_closed(session) and not is_ordinary:
                 root = ops.op_of(enqueue_op)
-                self.on_failure(Failure(root.graph, (root,), error, True, bool(coordinator), _open_files()))
+                failure = Failure(root.graph, (root,), error, True, bool(coordinator), _open_files(), restarted_at)
+                self.on_failure(failure)
 
         log_of(session).begun[runner] = coordinator
         try:
@@ -151,10 +154,16 @@ class Activity:
 
     def _note_start(self, proceed: Callable[..., Threads], start: Start | CreateThreads) -> Threads:
         log, line = log_of(start.session), current_user_line()
+        log.has_started_all |= isinstance(start, Start)
         if line and line not in log.starts:
             log.starts.append(line)
         if start.coordinator and start.coordinator not in log.coordinators:
             log.coordinators.append(start.coordinator)
+        if isinstance(start, CreateThreads) and start.runner in log.begun:
+            # A runner that has ended has closed its queue, unless it died with no Coordinator.
+            has_closed = start.runner not in log.dead and not threads_left(start.runner, start.session)
+            if has_closed:
+                log.restarted[start.runner] = str(line or "the script")
         for writer in list(self.writers.values()):
             if writer.written > writer.flushed:
                 self.unfinished[writer.path] = OpenWriter(**vars(writer))

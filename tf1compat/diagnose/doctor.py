@@ -24,6 +24,7 @@ from tf1compat.diagnose.examination import Examination
 from tf1compat.diagnose.finding import Finding, listed, note
 from tf1compat.diagnose.observations import log_of, ops_after_dequeues, threads_left, timeout_of
 from tf1compat.diagnose.reporter import reporter
+from tf1compat.diagnose.rules.loops import Growth
 from tf1compat.diagnose.uses import History, Use
 from tf1compat.hooks import Layer, queue_notes, sessions
 from tf1compat.hooks.sessions import Run, Session
@@ -42,6 +43,7 @@ class Doctor:
         self._findings: list[Finding] = []
         self._examinations: dict[tf.Graph, Examination] = {}
         self._histories: list[History] = []
+        self._growths: dict[tf.Graph, Growth] = {}
         self._uses: dict[object, Use] = {}
         self._steps, self._written = 0, 0
         self._started = 0.0
@@ -71,6 +73,7 @@ class Doctor:
                 _thread.start_new_thread(self._limit_waiting, ())
             if self._steps <= 2:
                 self._started = time.monotonic()
+            self._growths.setdefault(step.session.graph, Growth(step.session.graph)).note_step()
             if use.dequeues:
                 self._history(step.session).steps.append(use)
 
@@ -178,6 +181,7 @@ class Doctor:
                         examination.of_unused(lambda runner: True)
                 for history in (history for history in self._histories if history.input_graph.graph is graph):
                     examination.of_history(history)
+            self._findings += [finding for growth in self._growths.values() for finding in growth.findings()]
             found = sorted(self._findings, key=lambda finding: finding.is_note)
             for finding in found:
                 finding.show(sys.stdout)

@@ -15,11 +15,14 @@ from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.errors import failing_op, words_of
 from tf1compat.diagnose.finding import Finding, OutOfTime, fault, first_fault
 from tf1compat.diagnose.input_graph import InputGraph, behind, where
-from tf1compat.diagnose.observations import Failure
+from tf1compat.diagnose.observations import Failure, log_of, ops_after_dequeues
 from tf1compat.diagnose.rules import paths
+from tf1compat.diagnose.rules.endings import Ending
 from tf1compat.diagnose.tracing import Culprit, find_culprit
+from tf1compat.diagnose.uses import Use
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
+from tf1compat.hooks.sessions import Run
 from tf1compat.pipeline import stages
 
 #: The time for one pass over the data. A search makes at most two.
@@ -76,20 +79,24 @@ def _in_data(input_graph: InputGraph, failure: Failure, suspects: list[Op]) -> F
 
 def explain_culprit(culprit: Culprit) -> Finding:
     op = culprit.op
-    subject = "the batch that starts with " * (len(culprit.batch) > 1) + str(culprit.origin or "its constant input")
+    subject = str(culprit.origin or "its constant input")
+    if len(culprit.batch) > 1:
+        subject = f"the batch that starts with {subject}"
     what = "the py_func" if ops.kind(op) in ops.PYTHON else op.type
     unknown = fault(f"{where(op)}: {what} fails on {subject}", culprit.message)
     return first_fault(rules.DECODING, culprit) or unknown
 
 
-def explain_end(error: tf.errors.OutOfRangeError, dequeue: Op) -> Finding:
+def explain_end(error: tf.errors.OutOfRangeError, dequeue: Op, step: Run) -> Finding:
     """Why a queue was closed and empty, given that no runner has failed."""
     input_graph = InputGraph(dequeue.graph, SECONDS)
     start = f"{where(dequeue)}: the queue was closed"
     for queue in input_graph.queues([dequeue]):
         if found := paths.empty_producer(input_graph, queue):
             return found
-    if activity.circumstances(error)[1]:
+    use = Use(input_graph, where(dequeue), frozenset(ops_after_dequeues(step)), tuple(step.fetched))
+    ending = Ending(use, dequeue, log_of(step.session))
+    if activity.circumstances(error)[1] and not ending.log.restarted:
         return fault(
             f"{start}, because coord.request_stop() had already been called",
             "Stopping closes the queues for good. Call it after the last sess.run, outside any loop.",
@@ -98,6 +105,8 @@ def explain_end(error: tf.errors.OutOfRangeError, dequeue: Op) -> Finding:
     for source in input_graph.inputs([dequeue]):
         if found := first_fault(rules.ENDS_EARLY, source):
             return found
+    if found := first_fault(rules.ENDINGS, ending):
+        return found
     counters = input_graph.counters(dequeue)
     if not counters:
         closers = [
@@ -114,9 +123,8 @@ def explain_end(error: tf.errors.OutOfRangeError, dequeue: Op) -> Finding:
         details.append(f"In all there were {counts.account(input_graph, stage)}, and the script asked for more.")
         if isinstance(stage, stages.Batch) and not stage.keep_remainder:
             rest = counts.elements(input_graph, stage.source) % stage.size
-            details += [f"The last {rest} did not fill a batch; allow_smaller_final_batch=True delivers them."] * bool(
-                rest
-            )
+            if rest:
+                details.append(f"The last {rest} did not fill a batch; allow_smaller_final_batch=True delivers them.")
     return fault(
         f"{where(counters[0])}: this is the end of the input: num_epochs={epochs} is used up",
         *details,

@@ -53,6 +53,8 @@ def wanted_by(parser: Op) -> list[Wanted]:
 
 def key_behind(tensor: tf.Tensor) -> str | None:
     """The feature that a tensor is made from, if there is just one of the tensor's kind."""
+    # Past any switch, since the feature that chooses a branch, as slim's image/format does, is not the one meant.
+    tensor = ops.origin(tensor)
     members = ops.ancestors([tensor.op], stop_at={*ops.ELEMENT_SOURCES, "ParseExample", "ParseSequenceExample"})
     used = {tensor.name} | {t.name for op in members if op.type not in PARSERS for t in op.inputs}
     found = [w for op in members if op.type in PARSERS for w in wanted_by(op) if w.tensor.name in used]

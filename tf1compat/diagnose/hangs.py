@@ -11,6 +11,7 @@ from tf1compat.diagnose import datafiles, rules
 from tf1compat.diagnose.activity import activity
 from tf1compat.diagnose.finding import Finding, fault, first_fault
 from tf1compat.diagnose.input_graph import InputGraph, behind, where
+from tf1compat.diagnose.needs import why_needed
 from tf1compat.diagnose.observations import is_plain, log_of, ops_after_dequeues, sessions_of, threads_left
 from tf1compat.diagnose.rules import paths, unseen
 from tf1compat.graph import ops
@@ -66,7 +67,7 @@ class _Outline(NamedTuple):
 class Hangs:
     def __init__(self, step: Run, stack: Sequence[Location] = ()) -> None:
         """`stack` holds the user's lines that led to the step, innermost first."""
-        self._session, self._stack = step.session, stack
+        self._step, self._session, self._stack = step, step.session, stack
         self._log = log_of(step.session)
         self._outline = _Outline.of(step)
         self._input_graph, self._members = self._outline.input_graph, self._outline.members
@@ -80,7 +81,9 @@ class Hangs:
             if not activity.is_swapped(self._session, dequeue):
                 stall = self._starved(dequeue, set()) or self._no_records(dequeue)
                 if stall:
-                    return stall._replace(is_certain=stall.is_certain and dequeue not in self._outline.optional)
+                    is_certain = stall.is_certain and dequeue not in self._outline.optional
+                    finding = stall.finding.adding(why_needed(self._step, dequeue))
+                    return stall._replace(finding=finding, is_certain=is_certain)
         return next(filter(None, map(self._full, self._outline.enqueues)), None)
 
     def _place(self, op: Op) -> str:
@@ -151,6 +154,12 @@ class Hangs:
             return [
                 "Its QueueRunner is not in the collection that tf.train.start_queue_runners starts.",
                 "Call tf.train.add_queue_runner(runner) before that, or runner.create_threads(sess, start=True).",
+            ]
+        if self._log.starts and not self._log.has_started_all:
+            return [
+                f"Only some runners were started, by create_threads at {self._log.starts[-1]}. "
+                "Each producer and batch call has a runner of its own.",
+                f"Also call {_START}, which starts all of those.",
             ]
         if self._log.starts:
             return [

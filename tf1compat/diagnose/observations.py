@@ -31,17 +31,23 @@ class Failure:
     in_runner: bool
     has_coordinator: bool = True
     open_files: frozenset[str] = frozenset()
+    #: The line that started the runner, if it had run and ended in that session before.
+    restarted_at: str | None = None
 
 
 @dataclass
 class SessionLog:
     #: The script's lines that started runners, or tried to.
     starts: list[Location] = field(default_factory=list)
+    #: Whether one of them called start_queue_runners, and not only a runner's own create_threads.
+    has_started_all: bool = False
     coordinators: list[Any] = field(default_factory=list)
     #: The runners of which a thread has begun, each with its Coordinator.
     begun: dict[Any, Any] = field(default_factory=dict)
     #: The runners of which a thread has died with no Coordinator to close the queue.
     dead: set[Any] = field(default_factory=set)
+    #: The runners that were started again after they had ended, each with the line that did it.
+    restarted: dict[Any, str] = field(default_factory=dict)
     targets: set[Op] = field(default_factory=set)
     #: Kept by `doctor` alone.
     history: Any = None

@@ -79,7 +79,9 @@ class Reporter:
                 except Exception as error:
                     finding = failures.real_error(failure).adding(f"Looking for the cause failed too: {error!r}")
             self._script_ended.wait(started + _GRACE_SECONDS - time.monotonic())
-            self.tell(finding.adding(_HIDDEN if failure.has_coordinator else _NO_COORDINATOR))
+            if not isinstance(failure.error, tf.errors.CancelledError):
+                finding = finding.adding(_HIDDEN if failure.has_coordinator else _NO_COORDINATOR)
+            self.tell(finding)
         finally:
             self._pending.pop(failure, None)
             done.set()
@@ -108,6 +110,7 @@ class Reporter:
 
     def _explain(self, error: Exception) -> Finding | None:
         from tf1compat.diagnose import failures, hangs, rules
+        from tf1compat.diagnose.needs import why_needed
 
         if not isinstance(error, RUNTIME_ERRORS):
             return first_fault(rules.BUILDING, error)
@@ -120,7 +123,7 @@ class Reporter:
             return stall.finding if stall else None
         op = failing_op(error, graph)
         if op and isinstance(error, tf.errors.OutOfRangeError) and ops.kind(op) in ops.DEQUEUES_AND_READS:
-            return failures.explain_end(error, op)
+            return failures.explain_end(error, op, step).adding(why_needed(step, op))
         roots = (op,) if op else (*(tensor.op for tensor in step.fetched), *step.targets)
         return failures.explain(Failure(graph, roots, error, in_runner=False))
 

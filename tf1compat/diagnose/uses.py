@@ -85,6 +85,13 @@ class Use:
     def is_summary(self) -> bool:
         return not self.trains and not self.results and any("Summary" in op.type for op in self.members)
 
+    def branch_after(self, dequeue: Op) -> Op | None:
+        """The switch of a `tf.cond` that chooses between this dequeue's batch and another queue's, if there is one."""
+        users = [op for op in ops.consumers(dequeue) if op in self.members]
+        is_fetched = any(tensor.op is dequeue for tensor in self.fetched)
+        is_only_chosen = bool(users) and all(op.type in ops.SWITCHES for op in users) and not is_fetched
+        return users[0] if is_only_chosen and len(self.queues) > 1 else None
+
     def fields(self, queue: Op) -> set[Field]:
         dequeues = (dequeue for dequeue in self.dequeues if ops.queue_of(dequeue) is queue)
         return {part for dequeue in dequeues for part in fields_of(dequeue, self.members, self.fetched)}

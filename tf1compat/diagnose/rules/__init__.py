@@ -7,8 +7,10 @@ from tf1compat.diagnose.rules import (
     building,
     consumers,
     eager,
+    endings,
     examples,
     formats,
+    loops,
     misread,
     pairs,
     paths,
@@ -26,6 +28,7 @@ from tf1compat.diagnose.rules import (
 
 #: On a Failure, before any data is read.
 STARTUP = (
+    startup.restarted,
     startup.uninitialised_variable,
     startup.uninitialised_table,
     startup.placeholder_ahead,
@@ -43,6 +46,8 @@ UNREADABLE = (
 )
 #: On the Input of a reader that gave less than it should, and raised nothing.
 ENDS_EARLY = (formats.unclosed_writer, formats.shorter_than_header, formats.damaged_records, formats.empty_files)
+#: On an Ending that no file explains.
+ENDINGS = (endings.restarted_runners, endings.restored_counter, endings.drained_by_a_branch)
 #: On a Culprit.
 DECODING = (
     paths.missing_at_read_file,
@@ -90,6 +95,7 @@ SILENT_IN_PIPELINE = (
     pairs.seed_shared_by_threads,
     pairs.augmented_apart,
     shuffling.sorted_data,
+    loops.endless_evaluation,
 )
 #: `doctor`, on the History of a session's steps.
 SILENT_IN_STEPS = (

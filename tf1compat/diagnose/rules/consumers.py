@@ -1,4 +1,4 @@
-"""Each run of a dequeue takes an element for good. These are the takers that nobody meant to have one.
+"""Each run of a dequeue takes an element for good. These are the consumers that nobody meant to have one.
 
 Losing elements of an endless, shuffled input does no harm, as they come round again. That is only a note.
 """
@@ -19,7 +19,7 @@ from tf1compat.graph.ops import Op
 _TELLING_SHARE = 0.2
 
 
-def _take(use: Use, queue: Op) -> Op:
+def _dequeue_of(use: Use, queue: Op) -> Op:
     return next(dequeue for dequeue in use.dequeues if ops.queue_of(dequeue) is queue)
 
 
@@ -51,18 +51,20 @@ def extra_step(history: History) -> Iterator[Finding]:
             ):
                 continue
             yield fault(
-                f"{place}: this sess.run {'of a summary ' * use.is_summary}dequeues a batch of its own, which "
-                f"{'the training step' if main.trains else 'the step'} at {main.where} never sees",
+                f"{place}: this sess.run {'of a summary ' if use.is_summary else ''}dequeues a batch of its own, "
+                f"which {'the training step' if main.trains else 'the step'} at {main.where} never sees",
                 f"That was {times} of {counted(len(steps), 'batch')} from the queue at {where(queue)}. "
                 "Its values also describe another batch than that step's.",
                 f"Fetch both in one call, as in sess.run([step, {'summary' if use.is_summary else 'other'}]).",
-                "A Supervisor runs summaries by itself unless it is given summary_op=None." * use.in_background,
-                harmless=_is_harmless(history.input_graph, _take(use, queue), use, times, len(steps)),
+                "A Supervisor runs summaries by itself unless it is given summary_op=None."
+                if use.in_background
+                else "",
+                harmless=_is_harmless(history.input_graph, _dequeue_of(use, queue), use, times, len(steps)),
             )
 
 
 def _destinations(history: History, queue: Op) -> dict[Op, tuple[Op, Op]]:
-    """For each queue that a running runner fills from `queue`: the take, and the enqueue."""
+    """For each queue that a running runner fills from `queue`: the dequeue, and the enqueue."""
     wiring, found = history.input_graph.wiring, {}
     for dequeue in ops.in_order(op for op in ops.users(queue) if ops.kind(op) in ops.DEQUEUES_AND_READS):
         for filled in ops.in_order(wiring.fills.get(dequeue, ())):
@@ -77,7 +79,7 @@ def step_ahead_of_batch(history: History) -> Iterator[Finding]:
     for queue, steps in history.by_queue():
         for filled in _destinations(history, queue):
             use, times = collections.Counter(steps).most_common(1)[0]
-            dequeue = _take(use, queue)
+            dequeue = _dequeue_of(use, queue)
             batched = [step for step in history.steps if filled in input_graph.queues(step.dequeues)]
             after = ops.descendants([dequeue], use.members)
             summaries = [op for op in ops.in_order(after) if "Summary" in op.type]
@@ -135,12 +137,10 @@ def two_queues_on_one_source(history: History) -> Iterator[Finding]:
 
 def dequeued_for_a_branch(history: History) -> Iterator[Finding]:
     for use, times in collections.Counter(history.steps).items():
-        for dequeue in use.dequeues if len(use.queues) > 1 else ():
-            users = [op for op in ops.consumers(dequeue) if op in use.members]
-            is_fetched = any(tensor.op is dequeue for tensor in use.fetched)
-            if users and all(op.type in ops.SWITCHES for op in users) and not is_fetched:
+        for dequeue in use.dequeues:
+            if switch := use.branch_after(dequeue):
                 yield fault(
-                    f"{where(users[0])}: tf.cond chooses between batches that are made outside it, so every step "
+                    f"{where(switch)}: tf.cond chooses between batches that are made outside it, so every step "
                     "dequeues from both queues",
                     "The batch not chosen is lost. Dequeue inside the branches, or use tf.QueueBase.from_list.",
                     harmless=times < 2 or not any(map(history.input_graph.counters, use.dequeues)),

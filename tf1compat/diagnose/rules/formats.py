@@ -75,7 +75,9 @@ def _instead(holds: str, among_others: bool) -> str:
         return "Unpack it, and list the files that it holds."
     reader = "WholeFileReader" if "picture" in holds else "TextLineReader" if "text" in holds else None
     reader = "FixedLengthRecordReader" if "idx" in holds else reader
-    choices = ["leave it out of the list of files"] * among_others + [f"read it with tf.{reader}"] * bool(reader)
+    choices = ["leave it out of the list of files"] if among_others else []
+    if reader:
+        choices.append(f"read it with tf.{reader}")
     return (
         f"Instead of TFRecordReader on this file, {', or '.join([*choices, 'write records with `tf1compat convert`'])}."
     )

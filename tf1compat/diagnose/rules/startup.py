@@ -11,10 +11,16 @@ from tf1compat.diagnose.errors import failing_op
 from tf1compat.diagnose.finding import Finding, fault
 from tf1compat.diagnose.input_graph import behind, where
 from tf1compat.diagnose.observations import Failure
+from tf1compat.diagnose.rules.endings import closed_for_good
 from tf1compat.graph import ops
 from tf1compat.pipeline import producers
 
 _NO_VALUE = re.compile(r"uninitialized value (\S+)|Could not find variable (\S+?)\. |[Rr]esource:? localhost/([^\s)]+)")
+
+
+def restarted(failure: Failure) -> Iterator[Finding]:
+    if failure.restarted_at and isinstance(failure.error, tf.errors.CancelledError):
+        yield closed_for_good(failure.restarted_at)
 
 
 def uninitialised_variable(failure: Failure) -> Iterator[Finding]:
