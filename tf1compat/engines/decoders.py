@@ -65,8 +65,8 @@ def _mapped(
     """Map `function`, which computes `members`. A py_func that raises StopIteration ends the input, as in a runner."""
     if not any(ops.kind(op) in ops.PYTHON for op in members):
         return dataset.map(function, num_parallel_calls=calls)
-    # TensorFlow 2's `map` makes that an error. `take` keeps the input ended for whoever asks again.
-    return tf.compat.v1.data.Dataset.map(dataset, function, num_parallel_calls=calls).take(-1)
+    # TensorFlow 2's `map` makes that an error. `take` keeps the map from being fused with a batch, which would go on.
+    return tf.compat.v1.data.Dataset.map(dataset, function, num_parallel_calls=calls).take(2**62)
 
 
 def _used(fragment: Fragment, element: Sequence[ops.Value]) -> list[tf.Tensor]:

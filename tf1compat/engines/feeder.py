@@ -50,11 +50,11 @@ class Feeder:
             raise failure
         return None
 
-    def left(self) -> int | None:
-        """How many elements remain, if the end is in sight."""
+    def left(self) -> list[Element] | None:
+        """The elements that remain, if the end is in sight."""
         with self._lock:
             self._fill(2)
-            return None if self._source else len(self._ready)
+            return None if self._source else list(self._ready)
 
     def _fill(self, count: int) -> None:
         while len(self._ready) < count and (source := self._source):

@@ -4,46 +4,66 @@ from __future__ import annotations
 
 import dataclasses
 import threading
-import weakref
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from tf1compat._messages import Error, say
 from tf1compat.engines import files
-from tf1compat.engines.datasets import Options, count_elements
-from tf1compat.engines.feeder import Feeder
-from tf1compat.fast import report
-from tf1compat.fast.served import Served, dequeued_tensors, stays_on_queues
+from tf1compat.fast import obstacles, report
+from tf1compat.fast.served import Served, StartRunner, dequeued_tensors, stays_on_queues
 from tf1compat.graph import ops, steps
+from tf1compat.graph.internals import TensorReference
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import queue_notes
-from tf1compat.hooks.sessions import Run
+from tf1compat.hooks.runners import QueueRunner
+from tf1compat.hooks.sessions import Run, Session
 from tf1compat.pipeline import survey
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Filter
-from tf1compat.pipeline.state import is_constant, plain_message
-from tf1compat.pipeline.variants import variant
+from tf1compat.pipeline.state import plain_message
 from tf1compat.pipeline.wiring import Wiring
 
 _MOST_PLANS = 1024
 _START_SECONDS = 30
-_READER_STATE = ("ReaderNum", "ReaderSerializeState", "ReaderRestoreState", "ReaderReset")
-_Feeds = dict[Any, np.ndarray]
-open_feeders: weakref.WeakSet[Feeder] = weakref.WeakSet()
+_ONLY_ASKS_IF_INITIALISED = ("IsVariableInitialized", "VarIsInitializedOp")
+_UNFEEDABLE = "it is run through a Keras function or partial_run, which can't be fed"
+_Feeds = dict[TensorReference, np.ndarray]
+
+
+class Take(NamedTuple):
+    """One element that a run needs from a served pipeline."""
+
+    served: Served
+    #: The tensors that it is fed into.
+    tensors: list[TensorReference]
+    #: What to feed beside its values.
+    muting: _Feeds
+    #: The dequeue's batch size, if the run's feeds have a say in it.
+    fed_size: tf.Tensor | None
+
+
+class CounterUse(NamedTuple):
+    """A run's use of a served pipeline's epoch counter."""
+
+    served: Served
+    reason: str
+    writes: bool
 
 
 @dataclasses.dataclass
 class Plan:
-    """What to feed into one kind of `sess.run`."""
+    """What to feed into one kind of `sess.run`, and what to watch in it."""
 
-    #: Each with what to feed beside its values.
-    last_dequeues: list[tuple[Served, Op, _Feeds]] = dataclasses.field(default_factory=list)
+    takes: list[Take] = dataclasses.field(default_factory=list)
     feeds: _Feeds = dataclasses.field(default_factory=dict)
+    #: Values that the run may ask for, and that the unused readers would get wrong.
+    answers: _Feeds = dataclasses.field(default_factory=dict)
     sizes: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
     closes: list[Served] = dataclasses.field(default_factory=list)
+    #: Writes to variables that a pipeline reads. Each may leave the value as it is.
+    writes: list[tuple[Served, Op]] = dataclasses.field(default_factory=list)
+    counter_uses: list[CounterUse] = dataclasses.field(default_factory=list)
     #: Dequeues whose runners have not been started yet.
     early: list[Op] = dataclasses.field(default_factory=list)
 
@@ -51,7 +71,7 @@ class Plan:
 class Swaps:
     """The pipelines of one session."""
 
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: Session) -> None:
         self.session = session
         self.served: list[Served] = []
         #: For each runner that has been started, who serves it; None if it runs for real.
@@ -65,7 +85,8 @@ class Swaps:
         #: Dequeues that some run is already waiting on, in the real queues.
         self.awaited: set[Op] = set()
 
-    def decide(self, runner: Any, start_runner: Callable[..., Any], service: str | None) -> Served | None:
+    def decide(self, runner: QueueRunner, start_runner: StartRunner, service: str | None) -> Served | None:
+        """Who serves the pipeline of a runner that the script starts. None if the runner must really run."""
         with self.lock:
             key = queue_notes.runner_key(runner)
             if key not in self.by_runner:
@@ -84,7 +105,7 @@ class Swaps:
             return self.by_runner[key]
 
     def _serve(
-        self, last_dequeues: tuple[Op, ...], wiring: Wiring, start_runner: Any, service: str | None
+        self, last_dequeues: tuple[Op, ...], wiring: Wiring, start_runner: StartRunner, service: str | None
     ) -> Served | None:
         try:
             description = survey.lift_from(last_dequeues, wiring, self.session, with_decoding=False)
@@ -92,10 +113,11 @@ class Swaps:
                 raise description.error
             if obstacle := self._obstacle(description):
                 raise Error(obstacle)
+            files.forget(description.root)
             files.check_all(description.root)
-            if _is_filtered_empty(description):
+            if obstacles.is_filtered_empty(description):
                 raise Error("its keep_input let no example through in a whole pass")
-            feeder = Feeder(description, Options(service=service))
+            served = Served(self.session, description, service, start_runner)
         except Error as error:
             reason = error.args[0]
         except Exception as error:
@@ -103,45 +125,20 @@ class Swaps:
             words = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error).partition("\n")[0]
             reason = f"its tf.data form could not be built ({type(error).__name__}: {words})"
         else:
-            open_feeders.add(feeder)
+            served.on_hand_back = self.plans.clear
             report.record(last_dequeues[0], "tf.data", "lifted and swapped" + (f", on {service}" if service else ""))
-            return Served(self.session, description, feeder, start_runner)
+            return served
         stays_on_queues(last_dequeues[0], reason)
         return None
 
     def _obstacle(self, description: Description) -> str | None:
-        def at(op: Op, what: str) -> str:
-            return f"{ops.location(op) or op.name}: {what}"
-
-        last_dequeues, root = description.last_dequeues, description.root
-        if description.state.chosen:
-            return at(last_dequeues[0], "its queue is picked by QueueBase.from_list")
-        if self.session.sess_str:
-            return "the session is part of a cluster, where another process may hold the queues and the files"
         if any(queue_notes.runner_key(runner) in self.by_runner for runner in description.runners):
             return "some of its runners were started before the rest of it was built"
         if self.awaited.intersection(description.dequeues):
             return "a step was already waiting on it when its runners started"
-        if self.unfeedable.intersection(last_dequeues):
-            return "it is run through a Keras function or partial_run, which can't be fed"
-        if ops.guarded(ops.in_order(ops.ancestors(last_dequeues))).intersection(last_dequeues):
-            return at(last_dequeues[0], "it is dequeued inside tf.cond or tf.while_loop")
-        if description.side_consumers and (root.ordered or not root.endless):
-            return at(description.side_consumers[0], "this op takes elements away from the batches when it runs")
-        if not root.ordered and not root.endless:
-            # There would be no way back to the queues in mid-epoch, so look ahead for whatever would need them.
-            for op in _needing_real_queues(description):
-                return at(op, f"{op.name} needs the real queues")
-        for variable in description.state.uninitialised:
-            return at(variable, f"{variable.name} is not initialised yet")
-        for counter in (op for op in description.dequeues if ops.kind(op) in ops.COUNTERS):
-            reads = [op for op in ops.users(ops.origin(counter.inputs[0]).op) if op.type == "ReadVariableOp"]
-            try:
-                if self.session.run(reads[0].outputs[0] if reads else counter.inputs[0]):
-                    return at(counter, "its epoch counter has been used already")
-            except (tf.errors.FailedPreconditionError, tf.errors.NotFoundError):
-                return at(counter, "its epoch counter is not initialised yet")
-        return None
+        if self.unfeedable.intersection(description.last_dequeues):
+            return _UNFEEDABLE
+        return obstacles.first_obstacle(description, self.session)
 
     def plan(self, run: Run) -> Plan:
         """What to feed into this run, and into every later one of its kind."""
@@ -173,9 +170,10 @@ class Swaps:
         needed = steps.needed_ops([*run.fetched, *run.targets], fed | owners.keys())
         used = {tensor.name for tensor in run.fetched} | {tensor.name for op in needed for tensor in op.inputs}
         last_dequeues = dict.fromkeys(owner for name, owner in owners.items() if name in used and name not in fed)
-        plan = Plan([(served, last_dequeue, _taking_nothing(last_dequeue)) for served, last_dequeue in last_dequeues])
+        plan = Plan([_take(served, last_dequeue, run) for served, last_dequeue in last_dequeues])
+        plan.counter_uses = [use for served in active if (use := _counter_use(served, needed, run))]
         for _, last_dequeue in {owners[name] for name in fed & owners.keys()} - last_dequeues.keys():
-            plan.feeds |= _taking_nothing(last_dequeue)
+            plan.feeds |= _taking_nothing(last_dequeue, run)
         for op in ops.in_order(op for op in needed if op.inputs and _is_handle(op.inputs[0])):
             if any(self._changes_plan(served, op, plan) for served in active):
                 self.plans.clear()
@@ -221,20 +219,16 @@ class Swaps:
             plan.sizes.append((served, op))
         elif target in description.queues and kind == "QueueClose":
             plan.closes.append(served)
-        elif (
-            (target in description.queues and kind in ops.ENQUEUES)
-            or (target in _readers(description) and kind.startswith(_READER_STATE))
-            or (target in description.state.variables and self._alters(op))
+        elif target in description.state.variables and steps.writes_variable(op):
+            plan.writes.append((served, op))
+        elif kind.startswith("ReaderNum") and target in obstacles.readers_of(description) and served.is_over:
+            plan.answers[op.outputs[0].ref()] = served.final_count(op)
+        elif (target in description.queues and kind in ops.ENQUEUES) or (
+            target in obstacles.readers_of(description) and kind.startswith(obstacles.READER_STATE)
         ):
             served.hand_back(f"{where}: the script runs {op.type} on {target.name}")
             return True
         return False
-
-    @staticmethod
-    def _alters(op: Op) -> bool:
-        if op.type in steps.ASSIGNS and is_constant(op.inputs[1]) and not steps.is_restore(op):
-            return False  # The initialiser again, as when a script resets its metrics.
-        return steps.writes_variable(op)
 
     def bypass(self, run: Run) -> None:
         """Hand back the pipelines that a run needs, since nothing can be fed into it."""
@@ -246,38 +240,38 @@ class Swaps:
             self.unfeedable |= needed
             for served in self.served:
                 if any(survey.dequeues_data(op) and ops.queue_of(op) in served.description.queues for op in needed):
-                    served.hand_back("it is run through a Keras function or partial_run, which can't be fed")
+                    served.hand_back(_UNFEEDABLE)
+                for variable in served.description.state.variables:
+                    if not needed.isdisjoint(steps.writes_to(variable)):
+                        served.hand_back(f"a Keras function or partial_run changes {variable.name}")
             self.plans.clear()
 
 
-def _is_filtered_empty(description: Description) -> bool:
-    """tf.data would look for ever, where no diagnosis can see it."""
-    root = description.root
-    if not root.endless or not description.stages(Filter) or root.calls_python or root.random_ops:
-        return False
-    once = variant(description, epochs=1, in_order=True, keep_remainder=True)
-    return any(not count_elements(stage, once.state, 1) for stage in once.stages(Filter))
+def _take(served: Served, last_dequeue: Op, run: Run) -> Take:
+    size = last_dequeue.inputs[-1]
+    behind = {tensor.name for op in ops.ancestors([size.op]) for tensor in op.outputs}
+    is_fed = not _is_handle(size) and not behind.isdisjoint(run.fed_names)
+    tensors = [tensor.ref() for tensor in served.last_dequeues[last_dequeue]]
+    return Take(served, tensors, _taking_nothing(last_dequeue, run), size if is_fed else None)
 
 
-def _taking_nothing(last_dequeue: Op) -> _Feeds:
+def _taking_nothing(last_dequeue: Op, run: Run) -> _Feeds:
     """Should the optimiser leave a control edge on a fed dequeue, one of no elements at least returns at once."""
-    if (
-        ops.kind(last_dequeue) in ("QueueDequeueMany", "QueueDequeueUpTo")
-        and len(last_dequeue.inputs[1].consumers()) == 1
-    ):
-        return {last_dequeue.inputs[1].ref(): np.zeros((), np.int32)}
-    return {}
+    if ops.kind(last_dequeue) not in ("QueueDequeueMany", "QueueDequeueUpTo"):
+        return {}
+    size = last_dequeue.inputs[1]
+    is_used = len(size.consumers()) > 1 or any(tensor is size for tensor in run.fetched)
+    return {} if is_used else {size.ref(): np.zeros((), np.int32)}
 
 
-def _readers(description: Description) -> set[Op]:
-    return {ops.origin(dequeue.inputs[0]).op for dequeue in description.dequeues if ops.kind(dequeue) in ops.READS}
-
-
-def _needing_real_queues(description: Description) -> list[Op]:
-    fed = {tensor.op for last_dequeue in description.last_dequeues for tensor in dequeued_tensors(last_dequeue)}
-    waiting = [op for op in description.graph.get_operations() if op not in fed and fed.intersection(op.control_inputs)]
-    counting = [op for reader in _readers(description) for op in ops.users(reader) if op.type.startswith(_READER_STATE)]
-    return waiting + counting
+def _counter_use(served: Served, needed: set[Op], run: Run) -> CounterUse | None:
+    for variable in served.counters.limits.keys() & needed:
+        users = [op for op in ops.users(variable) if op in needed and op.type not in _ONLY_ASKS_IF_INITIALISED]
+        if users or any(ops.origin(tensor).op is variable for tensor in run.fetched):
+            writes = any(map(steps.writes_variable, users))
+            reason = f"the script {'sets' if writes else 'reads'} its epoch counter, {variable.name}"
+            return CounterUse(served, reason, writes)
+    return None
 
 
 def _is_handle(tensor: tf.Tensor) -> bool:

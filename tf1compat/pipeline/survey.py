@@ -174,7 +174,10 @@ def describe(
 def manner_of(last_dequeue: Op) -> tuple[object, ...]:
     """Equal for dequeues that give the same stream, and so can stand in for each other."""
     handles = 2 if ops.kind(last_dequeue) in ops.READS else 1
-    counts = (tf.get_static_value(count) for count in last_dequeue.inputs[handles:])
+    counts = [
+        ops.origin(count).op if (value := tf.get_static_value(count)) is None else int(value)
+        for count in last_dequeue.inputs[handles:]
+    ]
     return ops.kind(last_dequeue), *(ops.origin(handle).op for handle in last_dequeue.inputs[:handles]), *counts
 
 
