@@ -14,6 +14,7 @@ from types import FrameType
 from typing import Any
 
 from tf1compat._locations import is_user_file
+from tf1compat.legacy.libraries.model_libraries import is_half_converted
 from tf1compat.legacy.tables.rows import words
 
 # Never old, wherever they are installed.
@@ -124,6 +125,8 @@ def _uses_tensorflow_1(file: Path) -> bool:
         source = file.read_bytes()
     except OSError:
         return False
-    if b"tensorflow" not in source or b"compat.v1" in source:
+    if b"tensorflow" not in source or b"import tensorflow.compat.v2" in source:
         return False
+    if b"compat.v1" in source:
+        return is_half_converted(file, source)
     return bool(_OLD_IMPORT.search(source) or (b"import tensorflow as tf" in source and _OLD_NAME.search(source)))

@@ -49,6 +49,9 @@ MODULES = {
     f"{_C}.distribute": ("tensorflow.distribute",),
     f"{_C}.cluster_resolver": ("tensorflow.distribute.cluster_resolver",),
     f"{_C}.compiler.jit": (f"{_PYTHON}.compiler.xla.jit:",),
+    f"{_C}.framework.nest": (f"{_PYTHON}.util.nest",),
+    f"{_C}.eager.python.tfe": (f"{_C}.eager",),
+    f"{_C}.learn.python.learn.preprocessing.text": (f"{OURS}.contrib.learn.vocabulary:",),
     f"{_C}.tensorboard.plugins.projector": (f"{OURS}.contrib.projector:",),
 }
 
@@ -73,7 +76,7 @@ NAMES = {
     **moved(
         f"{_C}.framework",
         "tensorflow",
-        """TensorSpec argsort sort nest is_tensor assert_same_float_dtype assert_scalar reduce_sum_n=add_n
+        """TensorSpec argsort sort is_tensor assert_same_float_dtype assert_scalar reduce_sum_n=add_n
         convert_to_tensor_or_sparse_tensor""",
     ),
     **moved(
