@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tf1compat.legacy import tables
 from tf1compat.legacy.libraries.methods import METHODS
-from tf1compat.legacy.tables import advice, python2
+from tf1compat.legacy.tables import advice, python2, tensorflow_0
 from tf1compat.legacy.tables.rows import OURS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "compatibility.md"
@@ -56,6 +56,8 @@ def render():
         parts += [f"## {title}\n", "Also restored under `--eager`.\n" * applies_to_eager]
         parts += [table(("Module", "Found in"), module_rows(modules))]
         parts += [table(("Module", "Names", "Supplied by"), name_rows(names))]
+    parts += ["## Programs written for TensorFlow 0.x\n", "These rows take the place of the ones above.\n"]
+    parts += [table(("Module", "Names", "Supplied by"), name_rows(tensorflow_0.OWN_PROGRAMS))]
     builtins = [
         ("Unless the file is plainly Python 3", python2.REMOVED_BUILTINS, python2.REMOVED_METHODS),
         ("Only in Python 2 files", python2.CHANGED_BUILTINS, python2.CHANGED_METHODS),

@@ -7,6 +7,7 @@ import pytest
 from tests.legacy import record
 
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]\d+)?)")
+NOTICES = {"tf012_saved": "kept/v1 has another TensorFlow's names for 36 variables"}
 
 
 def agree(got, expected):
@@ -26,7 +27,9 @@ def test_prints_the_recorded_answers(script, cli, tmp_path):
     differences = [f"{new}\n{old}" for new, old in zip(got, expected, strict=False) if not agree(new, old)]
     assert not differences, "\n".join(differences)
     assert (done.returncode, len(got)) == (0, len(expected)), done.stderr
-    assert not re.search("^tf1compat:|deprecated", done.stderr, re.MULTILINE), done.stderr
+    notices = re.findall("^tf1compat:.*|deprecated", done.stderr, re.MULTILINE)
+    expected_notice = NOTICES.get(record.name_of(script))
+    assert [expected_notice in notice for notice in notices] == [True] if expected_notice else not notices, done.stderr
 
 
 def test_a_changed_number_or_word_is_not_agreement():

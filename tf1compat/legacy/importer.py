@@ -11,8 +11,10 @@ from importlib.machinery import PathFinder
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
+from tf1compat._locations import is_user_file
 from tf1compat.legacy import facade, ownership, tables
 from tf1compat.legacy.adapting.dialects import Dialect, reading_of
+from tf1compat.legacy.settings import settings
 from tf1compat.legacy.tables import python2
 from tf1compat.legacy.tables.libraries import ALWAYS_FACADES
 
@@ -51,9 +53,21 @@ def import_in(caller: FrameType, name: str, globals: Any, locals: Any, fromlist:
 def import_for(caller: FrameType, name: str, fromlist: Sequence[str]) -> Any:
     """Do what `__import__` does, for the old code that is running in `caller`."""
     module = _find_for(caller, name, fromlist)
+    if getattr(module, "__name__", None) == "tensorflow" and _is_converted(caller):
+        return facade.resolve("tensorflow2")
     if reading_of(caller.f_code.co_filename).dialect is Dialect.PYTHON2 and isinstance(module, ModuleType):
         return _as_in_python2(module)
     return module
+
+
+def _is_converted(caller: FrameType) -> bool:
+    """Whether the caller is part of a program that `tf_upgrade_v2` has converted."""
+    names = settings.program.tensorflow.bare_names
+    if names is None or settings.eager or not is_user_file(caller.f_code.co_filename):
+        return False
+    from tf1compat.legacy.tf import converted
+
+    return converted.has_all(names)
 
 
 @functools.cache

@@ -13,6 +13,8 @@ class TensorFlowUse(NamedTuple):
     """It uses what only 0.x had, and nothing that came later."""
     bare_names: tuple[str, ...] | None = None
     """If it looks converted by `tf_upgrade_v2`, the names that it uses without `compat.v1`."""
+    has_doubtful_dropout: bool = False
+    """Some `tf.nn.dropout` does not show whether it is given the share to keep or to drop."""
 
 
 class Program(NamedTuple):

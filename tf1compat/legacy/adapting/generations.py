@@ -28,6 +28,7 @@ def evidence_in(trees: list[ast.Module]) -> TensorFlowUse:
     """What the files of one program ask of TensorFlow. Code that is ready for several versions is left out."""
     names: set[str] = set()
     since_1 = before_1 = only_1 = False
+    dropouts = []
     for tree in trees:
         roots = _names_for_tensorflow(tree)
         for node in _unguarded(tree):
@@ -37,13 +38,18 @@ def evidence_in(trees: list[ast.Module]) -> TensorFlowUse:
                 before_1, since_1 = before_1 or order == 0, since_1 or order == 1
                 is_bare = not name.startswith(("tensorflow.compat.", "tensorflow.contrib."))
                 only_1 |= is_bare and any(keyword.arg in _KEYWORDS_OF_1 for keyword in node.keywords)
+                if name == "tensorflow.nn.dropout" and len(node.args) > 1:
+                    dropouts.append(ast.unparse(node.args[1]))
             elif name:
                 names.add(name)
+    # The converter turns the share to keep into `1 - (keep)`.
+    dropouts = [share for share in dropouts if not share.startswith("1 - ")]
+    only_1 |= any("keep" in share.lower() for share in dropouts)
     before_1 |= not names.isdisjoint(tensorflow_0.GONE_IN_1)
     since_1 |= any(map(_SINCE_1.match, names))
     bare = tuple(sorted(name for name in names if not name.startswith(("tensorflow.compat", "tensorflow.contrib"))))
     may_be_converted = "tensorflow.compat.v1" in names and not (only_1 or before_1 or any(map(_NEVER_LEFT.match, bare)))
-    return TensorFlowUse(is_0=before_1 and not since_1, bare_names=bare if may_be_converted else None)
+    return TensorFlowUse(before_1 and not since_1, bare if may_be_converted else None, bool(dropouts))
 
 
 def _names_for_tensorflow(tree: ast.Module) -> set[str]:

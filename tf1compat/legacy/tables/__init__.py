@@ -34,13 +34,15 @@ class _Index(NamedTuple):
 
 
 @functools.cache
-def _index(eager: bool) -> _Index:
+def _index(eager: bool, is_0: bool = False) -> _Index:
     names = dict(tensorflow_1.EAGER_NAMES) if eager else {}
     modules: dict[str, tuple[str, ...]] = {}
     for table in TABLES:
         if table.applies_to_eager or not eager:
             names.update(table.names)
             modules.update(table.modules)
+    if is_0 and not eager:
+        names.update(tensorflow_0.OWN_PROGRAMS)
     children = collections.defaultdict(set)
     for dotted in (*names, *modules):
         while "." in dotted:
@@ -49,17 +51,21 @@ def _index(eager: bool) -> _Index:
     return _Index(names, modules, dict(children))
 
 
+def _current() -> _Index:
+    return _index(settings.eager, settings.program.tensorflow.is_0)
+
+
 def names() -> dict[str, str]:
-    return _index(settings.eager).names
+    return _current().names
 
 
 def modules() -> dict[str, tuple[str, ...]]:
-    return _index(settings.eager).modules
+    return _current().modules
 
 
 def children(dotted: str) -> set[str]:
     """The names directly beneath `dotted` that have a row, or have one beneath them."""
-    return _index(settings.eager).children.get(dotted, set())
+    return _current().children.get(dotted, set())
 
 
 def why_missing(dotted: str) -> str | None:

@@ -65,7 +65,7 @@ NAMES = {
         f"{_V1}.nn",
         "dynamic_rnn static_rnn raw_rnn bidirectional_dynamic_rnn static_state_saving_rnn",
     ),
-    **moved(f"{_PYTHON}.ops.rnn", f"{_V1}.nn", "rnn=static_rnn bidirectional_rnn=static_bidirectional_rnn"),
+    **moved(f"{_PYTHON}.ops.rnn", f"{_V1}.nn", "rnn bidirectional_rnn"),
     **moved(f"{_PYTHON}.pywrap_tensorflow", f"{_V1}.train", "NewCheckpointReader"),
     **moved(f"{_PYTHON}.util.nest", "tensorflow:nest", "is_sequence=is_nested"),
     **ours(f"{_PYTHON}.platform.gfile", "tf.files", "GFile FastGFile Open=GFile"),

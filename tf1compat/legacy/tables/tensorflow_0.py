@@ -31,9 +31,10 @@ _RENAMED = {
     **moved(
         "tensorflow.nn",
         "tensorflow.nn",
-        """rnn=static_rnn bidirectional_rnn=static_bidirectional_rnn state_saving_rnn=static_state_saving_rnn
+        """rnn=static_rnn state_saving_rnn=static_state_saving_rnn
         deconv2d=conv2d_transpose""",
     ),
+    **ours("tensorflow.nn", "tf.old_cells", "bidirectional_rnn"),
     **ours("tensorflow", "tf.summaries", "scalar_summary histogram_summary image_summary audio_summary"),
     **ours("tensorflow", "tf.old_arguments", "split_v select batch_matmul"),
 }
@@ -43,6 +44,14 @@ GONE_IN_1 = frozenset((*_RENAMED, "tensorflow.nn.seq2seq"))
 
 NAMES = {
     **_RENAMED,
+    **moved("tensorflow.nn.rnn_cell", "tensorflow", "sigmoid tanh"),
+    **moved(
+        "tensorflow.nn",
+        "tensorflow.python.ops.gen_nn_ops:",
+        """avg_pool3d_grad bias_add_grad bias_add_v1 conv3d_backprop_input conv3d_backprop_input_v2
+        dilation2d_backprop_filter dilation2d_backprop_input fused_batch_norm_grad fused_pad_conv2d
+        fused_resize_and_pad_conv2d max_pool3d_grad""",
+    ),
     **ours("tensorflow", "tf.old_arguments", "concat split sparse_split reverse zeros_initializer ones_initializer"),
     **ours("tensorflow", "tf.old_arguments", "RegisterGradient"),
     **ours("tensorflow.image", "tf.old_arguments", "resize_images"),
@@ -59,4 +68,19 @@ NAMES = {
         "contrib.rnn.wrappers",
         "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper _linear=linear linear",
     ),
+}
+
+#: Laid over all the other tables for a program that was written for 0.x.
+OWN_PROGRAMS = {
+    **ours(
+        "tensorflow.nn.rnn_cell",
+        "tf.scoped_cells",
+        "BasicLSTMCell BasicRNNCell GRUCell LSTMCell MultiRNNCell _linear=linear linear",
+    ),
+    **ours(
+        "tensorflow.nn",
+        "tf.scoped_cells",
+        "rnn dynamic_rnn raw_rnn state_saving_rnn bidirectional_rnn bidirectional_dynamic_rnn",
+    ),
+    **moved("tensorflow.python.ops.rnn", "tensorflow.nn", "dynamic_rnn bidirectional_dynamic_rnn"),
 }

@@ -7,6 +7,8 @@ _KERAS = "tf_keras.api._v1.keras"
 MODULES = {
     "tensorflow": ("tensorflow:compat.v1",),
     "tensorflow.compat.v1": ("tensorflow",),
+    # What `import tensorflow` gives a program that tf_upgrade_v2 has converted.
+    "tensorflow2": ("tensorflow:", "tensorflow"),
     "tensorflow.layers": (f"{_KERAS}.__internal__.legacy.layers:",),
     "tensorflow.nn.rnn_cell": (f"{_KERAS}.__internal__.legacy.rnn_cell:",),
     "tensorflow.keras": (f"{_KERAS}:",),
@@ -34,6 +36,9 @@ NAMES = {
     **ours("tensorflow.version", "tf.version", "VERSION"),
     **ours("tensorflow", "libraries.protobuf", "ConfigProto"),
     **_FEATURES,
+    **moved("tensorflow2", "tensorflow", "compat estimator keras"),
+    **moved("tensorflow2.train", "tensorflow.train", "BytesList FloatList Int64List"),
+    **ours("tensorflow2.nn", "tf.converted", "dropout"),
     **ours("tensorflow.gfile", "tf.files", "GFile FastGFile Open=GFile"),
     **ours("tensorflow.logging", "tf.old_members", "_logger=logger"),
     **ours("tensorflow.app", "tf.flags", "run"),

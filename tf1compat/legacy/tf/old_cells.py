@@ -6,6 +6,7 @@ import copy
 import numbers
 from typing import Any
 
+import tensorflow.compat.v1 as tf
 from tf_keras.src.layers.rnn import legacy_cells
 
 from tf1compat._locations import current_user_line
@@ -16,9 +17,16 @@ class _TakesInputSize:
     """`input_size` was accepted, and unused, up to 1.1."""
 
     def __init__(self, *args: Any, input_size: Any = None, **options: Any) -> None:
-        if len(args) > 1 and type(args[1]) is int and args[1] > 1 and not isinstance(self, BasicLSTMCell):
+        if len(args) > 1 and self._is_input_size(*args[1:]):
             args = (args[0], *args[2:])
         super().__init__(*args, **options)
+
+    def _is_input_size(self, second: Any, third: Any = None, *_: Any) -> bool:
+        if isinstance(self, BasicLSTMCell):
+            return False
+        # What is third today, a clip or `reuse`, is never a function, and a clip is never a boolean.
+        is_old_third = isinstance(third, bool) if isinstance(self, LSTMCell) else callable(third)
+        return is_old_third or (type(second) is int and second > 1)
 
 
 class BasicRNNCell(_TakesInputSize, legacy_cells.BasicRNNCell):
@@ -57,6 +65,12 @@ class MultiRNNCell(legacy_cells.MultiRNNCell):
                     "For separate weights, make one cell for each layer.",
                 )
         return super().call(inputs, state)
+
+
+def bidirectional_rnn(cell_fw: Any, cell_bw: Any, *args: Any, **options: Any) -> Any:
+    """Only 0.x had this name, and there one cell gave each direction its own weights."""
+    backward = copy_cell(cell_bw) if cell_bw is cell_fw else cell_bw
+    return tf.nn.static_bidirectional_rnn(cell_fw, backward, *args, **options)
 
 
 def copy_cell(cell: Any) -> Any:

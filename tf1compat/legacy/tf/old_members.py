@@ -1,12 +1,19 @@
-"""What TensorFlow's own classes allowed in 0.x. Each change turns an error into the old result, and nothing else."""
+"""What TensorFlow's own classes were and allowed, where today's differ."""
 
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.framework import ops
+from tensorflow.python.ops import ref_variable, resource_variable_ops, variable_scope
 from tensorflow.python.training import slot_creator
+
+from tf1compat.hooks import wrap
+from tf1compat.legacy.settings import settings
+from tf1compat.legacy.type_tests import OLD_TYPES
 
 logger = tf.get_logger()
 
@@ -16,6 +23,8 @@ def restore() -> None:
     v1.TensorArray.pack, v1.TensorArray.unpack = v1.TensorArray.stack, v1.TensorArray.unstack
     v1.SparseTensorValue.shape = v1.SparseTensorValue.dense_shape
     _allow_slots_while_reusing()
+    _restore_type_tests()
+    wrap(variable_scope._VariableStore, "_get_default_initializer")(_default_initializer)
     construct = v1.SparseTensor.__init__
 
     @functools.wraps(construct)
@@ -25,6 +34,23 @@ def restore() -> None:
         construct(self, *args, **options)
 
     v1.SparseTensor.__init__ = construct_with_shape
+
+
+def _restore_type_tests() -> None:
+    """A graph's tensor was a plain `tf.Tensor`, and a resource variable, as in Keras, was a `tf.Variable`."""
+    OLD_TYPES[ops.SymbolicTensor] = tf.Tensor
+    tf.compat.v1.Variable.register(resource_variable_ops.BaseResourceVariable)
+    # Up to 1.10 that was also the exact type of an ordinary variable, and only code so old has reason to test for it.
+    OLD_TYPES[ref_variable.RefVariable] = tf.compat.v1.Variable
+
+
+def _default_initializer(
+    todays: Callable[..., tuple[Any, bool]], store: Any, name: str, shape: Any = None, dtype: tf.DType = tf.float32
+) -> tuple[Any, bool]:
+    """0.x drew within sqrt(3 / inputs). Glorot's rule came with 1.0."""
+    if settings.program.tensorflow.is_0 and dtype.is_floating:
+        return tf.compat.v1.uniform_unit_scaling_initializer(dtype=dtype), False
+    return todays(store, name, shape, dtype)
 
 
 def _allow_slots_while_reusing() -> None:

@@ -45,13 +45,16 @@ def _without_banner() -> Iterator[None]:
 
 
 def set_up(tf: Any) -> None:
-    from tf1compat.legacy.tf import autograph, feeds, old_members
+    from tf1compat.legacy.tf import autograph, checkpoints, devices, feeds, layouts, old_members
 
     if not settings.verbose:
         _silence_deprecations(tf.get_logger())
         tracebacks.hide_quoted_frames(tf.errors.OpError)
     autograph.hook_parsing()
     feeds.restore()
+    devices.restore()
+    layouts.restore()
+    checkpoints.restore()
     if not settings.eager:
         logger = tf.get_logger()
         was_disabled, logger.disabled = logger.disabled, True
