@@ -62,7 +62,7 @@ class Decoder:
                 text = self.with_shape(text, tf.TensorShape(shape), bool(self._batched))
             last = ops.tensors_of([value])[-1]
             node = self.code.node_of(text) or self.code.add(
-                self.top, text=text, order=1e18, preferred_name=self._preferred_name(last, text)
+                self.top, text=text, order=Node.LAST, preferred_name=self._preferred_name(last, text)
             )
             node.named = node.named or (len(texts) > 1 and not _PICK.fullmatch(node.text))
             nodes.append(node)
@@ -153,6 +153,8 @@ class Decoder:
         if tensor.name in self._unfinished:
             self._unfinished.remove(tensor.name)
             text = self._texts[tensor.name] = self._finish(tensor, text, name)
+        if (node := self.code.node_of(text)) and not node.tensor:
+            node.tensor = tensor.name
         return text
 
     def _finish(self, tensor: tf.Tensor, text: str, name: str | None) -> str:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tf1compat.codegen import literals
+from tf1compat.codegen import literals, user_helpers
 from tf1compat.codegen.context import Context
 from tf1compat.codegen.decoder import Decoder
-from tf1compat.codegen.module import indented
 from tf1compat.codegen.site import NotOnBatches
 from tf1compat.codegen.sources import distinct
 from tf1compat.engines import schedule
@@ -66,10 +65,19 @@ def write(
         results[-1].preferred_name = context.name_of(fragment.outputs[-1]) or "keep"
     markers = [node.marker for node in results]
     decoder.top.result = literals.mapping(keys, markers) if keys else literals.sequence(markers)
-    parameters, body = decoder.code.write(decoder.top, context.module.names)
-    follows_batch = any(isinstance(earlier, Batch | Bucket) for earlier in stage.walk())
-    preferred_name = "decode_batch" if batched else "finish_batch" if follows_batch else "decode"
-    name = context.module.function(preferred_name, "\n".join([f"({', '.join(parameters)}):", *indented(body)]))
+    module = context.module
+    whole = user_helpers.split_out(decoder.code, decoder.top, context.recording, module, batched)
+    if whole:
+        name = whole.name
+    elif batched:
+        name = "decode_batch"
+    elif any(isinstance(earlier, Batch | Bucket) for earlier in stage.walk()):
+        name = "finish_batch"
+    else:
+        calls_decode = any(node.text.startswith("decode(") for node in decoder.code.statements_under(decoder.top))
+        name = "decode_record" if calls_decode else "decode"
+    docstring = user_helpers.docstring(whole, batched) if whole else []
+    name = user_helpers.define(decoder.code, decoder.top, name, docstring, module)
     return Function(name, tuple(decoder.tables), distinct([node.preferred_name for node in results]))
 
 

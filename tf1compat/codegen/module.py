@@ -9,6 +9,8 @@ import keyword
 import re
 import textwrap
 from collections.abc import Callable, Container
+from types import FunctionType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +45,17 @@ def indented(lines: list[str]) -> list[str]:
     return [f"    {line}" if line else "" for line in lines]
 
 
+class CopiedValue(NamedTuple):
+    """A variable, or an attribute such as `self.strength`, that a copied function reads from outside itself."""
+
+    name: str
+    is_attribute: bool
+    reader: FunctionType
+
+
 class Module:
+    """Collects the parts of one file, and gives each a name that is free."""
+
     def __init__(self, data_file: str) -> None:
         self.data_file = data_file
         self.arrays: dict[str, np.ndarray] = {}
@@ -54,6 +66,10 @@ class Module:
         self.names: dict[str, str] = {}
         #: The name that each of the script's Python functions has here.
         self.copies: dict[object, str] = {}
+        #: The use of the pipeline that is being written, such as "validation", where the module holds several.
+        self.use = ""
+        #: The script's Python values that its py_funcs read, and that the module has copies of.
+        self.copied_values: list[CopiedValue] = []
         self._constants: list[str] = []
         self._functions: list[str] = []
 
@@ -63,7 +79,7 @@ class Module:
             (n for n, known in self.names.items() if known == source and (n == preferred_name or not exact)), None
         )
         if not name:
-            name = preferred_name if exact else identifier(preferred_name.upper(), self.names)
+            name = preferred_name if exact else self._free_name(preferred_name.upper(), self.use.upper())
             self.names[name] = source
             self._constants.append(f"{name} = {source}")
         return name
@@ -72,10 +88,15 @@ class Module:
         """Define `def <name><rest>`, unless it is there already, and return its name."""
         name = next((name for name, known in self.names.items() if known == rest), None)
         if not name:
-            name = identifier(preferred_name, self.names)
+            name = self._free_name(preferred_name, self.use)
             self.define(name, f"def {name}{rest}")
             self.names[name] = rest
         return name
+
+    def _free_name(self, preferred_name: str, use: str) -> str:
+        """A second function of one name is told apart by its pipeline's use, or failing that by a number."""
+        is_taken = identifier(preferred_name) in self.names
+        return identifier(f"{use}_{preferred_name}" if is_taken else preferred_name, self.names)
 
     def include(self, helper: Callable[..., object]) -> str:
         """Copy one of our own functions into the module, once, and return the name that it has there."""

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from types import FrameType
 from typing import Any
 
 import tensorflow as tf
 
-from tf1compat._locations import is_user_file
 from tf1compat.codegen.composites import Composite, composites
+from tf1compat.codegen.invocations import Follower, Invocation, Place
 from tf1compat.graph.internals import creation_order, notes_on
+from tf1compat.graph.ops import QUEUES, kind
 
 #: Libraries in which a reference to a TensorFlow function is redirected to its recorder.
 _LIBRARIES = ("tensorflow.", "tf_slim.", "tf1compat.legacy.")
 _SHAPES_KNOWN = ("python.ops.data_flow_ops", "python.training.input", "python.ops.lookup_ops")
 _CALLBACKS = {"true_fn", "false_fn", "fn1", "fn2", "pred_fn_pairs", "default", "branch_fns", "cond", "body", "fn"}
-_MOST_ENTRIES_SEARCHED = 200
 
 
 @dataclass(eq=False)
@@ -58,6 +56,8 @@ class Recording:
     shaped: set[str] = field(default_factory=set)
     #: The ops that Python made one by one, and did not import.
     built: set[tf.Operation] = field(default_factory=set)
+    #: Where the user's code was when each op was made.
+    places: dict[tf.Operation, Place] = field(default_factory=dict)
 
     @functools.cached_property
     def operations(self) -> list[tf.Operation]:
@@ -78,14 +78,27 @@ class Recording:
         """The calls during which `op` was made, outermost first."""
         return self._calls_by_op.get(self.position(op), [])
 
+    def stack(self, op: tf.Operation) -> list[Place]:
+        """The user's lines that were running when `op` was made, innermost first."""
+        return list(self.places[op].stack()) if op in self.places else []
+
+    @functools.cached_property
+    def _queue_builders(self) -> set[Invocation]:
+        return {place.invocation for op in self.places if kind(op) in QUEUES for place in self.stack(op)}
+
+    def helpers_behind(self, op: tf.Operation) -> list[Invocation]:
+        """The calls of named functions that made `op` and built no queue, innermost first."""
+        invocations = (place.invocation for place in self.stack(op))
+        return [each for each in invocations if each.name.isidentifier() and each not in self._queue_builders]
+
 
 class _Thread(threading.local):
     #: How many recorded calls are running, not counting those that wait for a callback.
     depth = 0
-    line: tuple[int, int] | None = None
 
 
 _thread = _Thread()
+_follower = Follower()
 _recordings: list[Recording] = []
 _replaced: list[tuple[Any, str, Any]] = []
 
@@ -123,7 +136,8 @@ def start() -> None:
         op = create_op(graph, *args, **kwargs)
         if not graph.building_function:
             _recording(graph).built.add(op)
-            _name_tensors(sys._getframe(1))
+            if place := _follower.follow(sys._getframe(1), _name_tensor):
+                _recording(graph).places[op] = place
         return op
 
     def note_shape(tensor: tf.Tensor, shape: Any) -> None:
@@ -140,6 +154,7 @@ def start() -> None:
 
 def stop() -> None:
     """Put TensorFlow back as it was. The recordings stay."""
+    _follower.finish(_name_tensor)
     while _replaced:
         setattr(*_replaced.pop())
 
@@ -233,33 +248,5 @@ def _copied(value: Any, leaf: Callable[[Any], Any] = lambda item: item) -> Any:
     return leaf(value)
 
 
-def _name_tensors(start: FrameType) -> None:
-    """Look through the user's variables, once for each of their lines that makes ops."""
-    frame: FrameType | None = start
-    frames: list[FrameType] = []
-    while frame:
-        if is_user_file(frame.f_code.co_filename):
-            if not frames and _thread.line == (id(frame), frame.f_lineno):
-                return
-            frames.append(frame)
-        frame = frame.f_back
-    _thread.line = (id(frames[0]), frames[0].f_lineno) if frames else None
-    # An attribute such as `result.label` is looked at last, since a plain variable is the likelier name.
-    variables = [item for frame in frames for item in list(frame.f_locals.items())]
-    attributes = [item for _, owner in variables for item in _attributes(owner)]
-    for name, value in variables + attributes:
-        # isinstance would consult `__class__`, which the script's lazy proxies may compute.
-        tensor = value.values if issubclass(type(value), tf.SparseTensor) else value
-        in_graph = issubclass(type(tensor), tf.Tensor) and tf.is_symbolic_tensor(tensor)
-        if in_graph and str(name).strip("_").isidentifier() and not tensor.graph.building_function:
-            _recording(tensor.graph).names.setdefault(tensor.name, name)
-
-
-def _attributes(value: Any) -> list[tuple[Any, Any]]:
-    module = sys.modules.get(getattr(type(value), "__module__", ""))
-    if not is_user_file(getattr(module, "__dict__", {}).get("__file__") or "<frozen>"):
-        return []
-    try:
-        return list(itertools.islice(object.__getattribute__(value, "__dict__").items(), _MOST_ENTRIES_SEARCHED))
-    except AttributeError:
-        return []
+def _name_tensor(name: str, tensor: tf.Tensor) -> None:
+    _recording(tensor.graph).names.setdefault(tensor.name, name)

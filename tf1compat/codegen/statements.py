@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from tf1compat.codegen.module import comment, identifier, indented
 
@@ -42,9 +43,18 @@ class Block:
     #: Statements that must run though nothing uses their value.
     effects: list[Node] = field(default_factory=list)
 
+    @property
+    def depth(self) -> int:
+        return self.outer.depth + 1 if self.outer else 0
+
 
 @dataclass(eq=False)
 class Node:
+    """A statement, a parameter, or one of the targets of a statement that unpacks."""
+
+    #: The `order` of what comes after every op.
+    LAST: ClassVar[float] = 1e18
+
     marker: str
     block: Block
     #: Statements are written in this order.
@@ -60,9 +70,13 @@ class Node:
     parts: list[Node] = field(default_factory=list)
     whole: Node | None = None
     function: Block | None = None
+    #: The name of the script's tensor that it holds, if it holds just one.
+    tensor: str = ""
 
 
 class Code:
+    """The nodes of one function and of those inside it."""
+
     def __init__(self) -> None:
         self._nodes: list[Node] = []
 
@@ -94,6 +108,83 @@ class Code:
         if key := _KEY.match(text, text.index(operands[skip].marker) + len(operands[skip].marker)):
             return str(ast.literal_eval(key[1])).removeprefix("image/")
         return _ONE_OF.get(operands[skip].preferred_name, operands[skip].preferred_name)
+
+    def statements_under(self, top: Block) -> list[Node]:
+        """The statements that a function needs, those of the functions inside it included."""
+        return [node for node in self._needed(self._roots(top)) if node.text or node.function]
+
+    def extract(self, top: Block, members: list[Node]) -> tuple[Block, list[Node], Node]:
+        """Move some statements of one block into a function of their own.
+
+        Returns that function, the arguments for it, and the statement in their place, whose text is still to be set.
+        """
+        block, body = members[0].block, Block()
+        inside = self._with_contents(members)
+        others = [node for node in self.statements_under(top) if node not in inside]
+        blocks = [top, *(node.function for node in others if node.function)]
+        texts = [*(node.text for node in others), *(each.result for each in blocks)]
+        used_outside = dict.fromkeys(node for text in texts for node in self.within(text))
+        read = {operand for node in inside for operand in self._operands(node)}
+        # A constant goes with its only user.
+        constants = (node for node in others if not node.order and node not in used_outside and node.block is top)
+        inside += [node for node in constants if read.issuperset(self._operands(node))]
+        arguments = sorted({node for node in read if node not in inside}, key=self._nodes.index)
+        results = [node for node in inside if node in used_outside]
+        for node in inside:
+            node.block = body if node.block is block or node.block is top else node.block
+            if node.function and node.function.outer is block:
+                node.function.outer = body
+        body.parameters = [self.add(body, preferred_name=node.preferred_name) for node in arguments]
+        self._replace(inside, [], dict(zip(arguments, body.parameters, strict=True)))
+        body.result = ", ".join(node.marker for node in results) or "None"
+        body.effects = [node for node in block.effects if node in inside]
+        call = self.add(block, order=max(node.order for node in members), named=True)
+        block.effects = [node for node in block.effects if node not in inside] + ([call] if body.effects else [])
+        if len(results) > 1:
+            call.parts = [self.add(block, whole=call) for _ in results]
+        stand_ins = dict(zip(results, call.parts or [call], strict=False))
+        for result, stand_in in stand_ins.items():
+            stand_in.preferred_name, stand_in.tensor = result.preferred_name, result.tensor
+            result.named = False
+        self._replace([node for node in others if node not in inside], [top], stand_ins)
+        return body, arguments, call
+
+    def _roots(self, block: Block) -> list[Node]:
+        return [*block.effects, *self.within(block.result)]
+
+    def _operands(self, node: Node) -> list[Node]:
+        if node.function:
+            return self._roots(node.function)
+        return [node.whole] if node.whole else self.within(node.text)
+
+    def _needed(self, roots: list[Node]) -> list[Node]:
+        found, pending = set(roots), list(roots)
+        while pending:
+            fresh = set(self._operands(pending.pop())) - found
+            found |= fresh
+            pending += fresh
+        return [node for node in self._nodes if node in found]
+
+    def _with_contents(self, statements: list[Node]) -> list[Node]:
+        """The statements, their targets, and all that is inside those that define a function."""
+        found = {*statements, *(part for node in statements for part in node.parts)}
+        functions = {node.function for node in statements if node.function}
+
+        def is_inside(block: Block | None) -> bool:
+            return block is not None and (block in functions or is_inside(block.outer))
+
+        return [node for node in self._nodes if node in found or is_inside(node.block)]
+
+    def _replace(self, users: list[Node], blocks: list[Block], replacements: dict[Node, Node]) -> None:
+        markers = {old.marker: new.marker for old, new in replacements.items()}
+
+        def replaced(text: str) -> str:
+            return _MARKER.sub(lambda match: markers.get(match.group(), match.group()), text)
+
+        for node in users:
+            node.text = replaced(node.text)
+        for block in (*blocks, *(node.function for node in users if node.function)):
+            block.result = replaced(block.result)
 
     def write(self, block: Block, reserved: Collection[str]) -> tuple[list[str], list[str]]:
         """The names of a function's parameters, and the lines of its body."""

@@ -1,0 +1,40 @@
+"""The syntax trees of the user's files, with their own line numbers, whether they are Python 2, 3 or notebook cells."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+from types import CodeType
+
+from tf1compat.legacy import adapting
+
+
+@functools.cache
+def tree_of(filename: str) -> ast.Module:
+    """Shared among callers, so not to be changed. Empty where the source cannot be had."""
+    try:
+        return adapting.parse("".join(linecache.getlines(filename)), filename).tree
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+def definition_of(code: CodeType) -> ast.Module | ast.FunctionDef | None:
+    """The module or the `def` that `code` was compiled from."""
+    if code.co_name == "<module>":
+        return tree_of(code.co_filename)
+    return _functions(code.co_filename).get((code.co_name, code.co_firstlineno))
+
+
+def lines_of(node: ast.stmt | ast.expr) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+@functools.cache
+def _functions(filename: str) -> dict[tuple[str, int], ast.FunctionDef]:
+    # A decorated function's code starts at its first decorator.
+    return {
+        (node.name, min(part.lineno for part in (node, *node.decorator_list))): node
+        for node in ast.walk(tree_of(filename))
+        if isinstance(node, ast.FunctionDef)
+    }
