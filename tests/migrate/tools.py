@@ -147,7 +147,7 @@ class Table:
     def source_of(self, case):
         """The case's function and all that it calls, without layout."""
         functions = {node.name: node for node in ast.parse(self.source).body if isinstance(node, ast.FunctionDef)}
-        wanted = [self.function_name(case)]
+        wanted = [getattr(self.module, self.function_name(case)).__name__]
         for name in wanted:
             used = {node.id for node in ast.walk(functions[name]) if isinstance(node, ast.Name)}
             wanted += sorted(used & set(functions) - set(wanted))

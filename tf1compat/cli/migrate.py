@@ -10,15 +10,15 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from tf1compat._messages import BadInput, Unsupported, counted, say
+from tf1compat._messages import BadInput, Unsupported
 from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen
 from tf1compat.cli._script import add_script_arguments, script_from
-from tf1compat.crosscheck import Settings, Verdict
+from tf1compat.crosscheck import Settings
 from tf1compat.hooks import when_imported
+from tf1compat.migrate.project import project_of
 from tf1compat.program.capture import with_pipelines
 
 if TYPE_CHECKING:
-    from tf1compat.migrate.migration import Translation
     from tf1compat.pipeline.description import Description
     from tf1compat.pipeline.survey import Declined
     from tf1compat.program.capture import Captured
@@ -53,24 +53,29 @@ def main(args: argparse.Namespace) -> int:
     if os.path.isdir(path) or not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
         raise BadInput(f"cannot write {args.output}: it is a folder, or its folder is missing or read-only")
     _check_free(path, args.force, [script.target])
+    project = project_of(script.target)
 
     def job(captured: Captured) -> int:
         from tf1compat.codegen import recorder
-        from tf1compat.migrate import migration
+        from tf1compat.migrate import migration, proof, report
 
         recorder.stop()
+        if captured.failure and not args.no_verify:
+            raise proof.refuse_failure(script.target, captured.failure)
         translation = migration.translate(_lifted(chosen(captured.pipelines, args.pipeline)), name, script.target)
         loaded = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
         for file in translation.files:
             _check_free(
                 os.path.join(folder, file), args.force, [source for source in loaded if isinstance(source, str)]
             )
-        verdicts = {} if args.no_verify else migration.verify(translation, settings)
+        limits = proof.limits_of(translation)
+        translation = migration.with_relative_paths(translation, project, folder)
+        verdicts = {} if args.no_verify else proof.verify(translation, settings)
         migration.save(translation, folder)
-        notes = [*translation.notes, *filter(None, [captured.stop])]
+        notes = [captured.stop] if captured.stop else []
         if os.getcwd() != started_in:
             notes.append(f"Relative paths in the module start from {os.getcwd()}, where the script had moved to.")
-        _report(translation, verdicts, args.output, notes)
+        report.show(translation, proof.Proof(verdicts, limits), args.output, notes)
         return 0
 
     record_calls()
@@ -94,32 +99,6 @@ def _lifted(pipelines: list[Description | Declined]) -> list[Description]:
         if not isinstance(pipeline.error, Unsupported):
             raise pipeline.error
         others = " or ".join(f"--pipeline {pipelines.index(other) + 1}" for other in lifted)
-        raise Unsupported(
-            *pipeline.error.args, f"Nothing was written.{f' To write another pipeline, use {others}.' * bool(others)}"
-        )
+        advice = f" To write another pipeline, use {others}." if others else ""
+        raise Unsupported(*pipeline.error.args, f"Nothing was written.{advice}")
     return lifted
-
-
-def _report(translation: Translation, verdicts: dict[str, Verdict], output: str, notes: list[str]) -> None:
-    from tf1compat.migrate import usage
-
-    module_file, *data_files = translation.files
-    state = "verified" if verdicts else "NOT verified"
-    beside = [f"Keep {name} beside it: it holds the script's long lists and arrays." for name in data_files]
-    say(
-        f"wrote {output}: {counted(len(translation.assemblies), 'pipeline')}, {state}", *beside, *notes, file=sys.stdout
-    )
-    for function, assembly in translation.assemblies.items():
-        verdict = verdicts.get(function)
-        proof = [verdict.headline, *verdict.details] if verdict is not None else ["not run"]
-        lines = [f"  {line}" for line in usage.replaced_lines(assembly)]
-        say(
-            f"{function}(): {proof[0]}",
-            *proof[1:],
-            *["It replaces these lines:"] * bool(lines),
-            *lines,
-            file=sys.stdout,
-        )
-    function, assembly = next(iter(translation.assemblies.items()))
-    for place, lines in usage.recipes(assembly, module_file, function).items():
-        say(f"{place}:", *lines, file=sys.stdout)

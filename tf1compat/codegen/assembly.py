@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 import os
+import textwrap
 from typing import Any
 
 import tensorflow as tf
 
+from tf1compat._messages import counted
 from tf1compat.codegen import functions, helpers, literals, sources
 from tf1compat.codegen.context import Context
 from tf1compat.codegen.factory import Factory, Flow, Step
@@ -29,12 +31,18 @@ _MOST_POOL_OVER_MINIMUM = 100_000
 
 
 class Assembly:
+    """One pipeline as source. Making it adds the decoders to `module`, and `define` adds the function itself."""
+
     def __init__(self, description: Description, module: Module) -> None:
         self.description, self.module = description, module
         description = dataclasses.replace(description, root=without_unused_keys(description.root))
         self.context = Context(description, module)
         self.factory = Factory(self.context)
         self._variables = {"dataset"}
+        #: For each parameter that stands for the script's feeding code, what that code was seen to feed.
+        self.generators: dict[str, list[object]] = {}
+        #: Further paragraphs of the function's docstring.
+        self.remarks: list[str] = []
         batches = description.stages(Batch)
         if batches:
             self.factory.setting("batch_size", batches[-1].size)
@@ -56,8 +64,20 @@ class Assembly:
         yields = [f"Yields {', '.join(described)}."]
         if len(yields[0]) > WIDTH - 4:
             yields = ["Yields:", *indented(described)]
-        text = [printable(line) for line in (f"Stands in for the queues{place}.", "", *yields)]
+        if seeded_draws := [op for op in self.description.root.random_ops if ops.seeds_of(op)]:
+            self._warn_of_repeated_draws(seeded_draws[0])
+        remarks = [line for remark in self.remarks for line in ("", *textwrap.wrap(remark, WIDTH - 4))]
+        text = [printable(line) for line in (f"Stands in for the queues{place}.", "", *yields, *remarks)]
         self.module.define(name, self.factory.source(name, text, f"{self.flow.variable}.prefetch(tf.data.AUTOTUNE)"))
+
+    def _warn_of_repeated_draws(self, op: ops.Op) -> None:
+        """A session kept one random stream for the whole run, and each iterator starts its own from the seed."""
+        remark = (
+            "The random draws are seeded, so each new pass over the dataset repeats them. For fresh draws in every "
+            "epoch, as in the script, iterate once: leave the repeating to this function, and give fit steps_per_epoch."
+        )
+        self.remarks.append(remark)
+        self.module.notes.append(f"{ops.location(self.context.twin(op)) or op.name}: t{remark[1:]}")
 
     def _arranged(self, flow: Flow) -> Flow:
         """Give the elements the script's own nesting."""
@@ -95,9 +115,19 @@ class Assembly:
 
     @stream.register
     def _feed(self, stage: Fed, variable: str) -> Flow:
-        raise ops.declined(
-            stage.op, "the queue is fed from Python", "Port the feeding code with tf.data.Dataset.from_generator."
+        tensors = stage.feeding.tensors
+        names = sources.distinct([self.context.name_of(t) or t.op.name.rpartition("/")[2].lower() for t in tensors])
+        specs = [call("tf.TensorSpec", literals.shape(spec.shape), literals.dtype(spec.dtype)) for spec in stage.specs]
+        generator = self.factory.data("generator", None)
+        self.generators[generator] = [values if len(values) > 1 else values[0] for values in stage.feeding.replay()]
+        fed = literals.sequence(list(names))
+        self.remarks.append(f"`{generator}` is a function of yours that yields {fed}, as the script fed its queue.")
+        self.module.notes.append(
+            f"{stage.location}: Python feeds this queue. Write that code as a function that yields {fed}, and pass it "
+            f"as {generator}. It was seen to feed the queue {counted(len(stage.feeding.calls), 'time')}."
         )
+        made = call("tf.data.Dataset.from_generator", generator, output_signature=literals.sequence(specs))
+        return self.factory.assign(stage, Flow(variable, names), made)
 
     @stream.register
     def _read(self, stage: Read, variable: str) -> Flow:

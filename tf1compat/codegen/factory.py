@@ -34,9 +34,12 @@ class Step:
 
 @dataclass
 class Factory:
+    """The parts of the function so far."""
+
     context: Context
-    #: The source of each one's default.
-    parameters: dict[str, str] = field(default_factory=dict)
+    #: The source of each one's default, or None where the caller must give it.
+    parameters: dict[str, str | None] = field(default_factory=dict)
+    #: The statements that work out the defaults which are None in the signature.
     opening: list[str] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
@@ -51,8 +54,8 @@ class Factory:
         """A parameter, which every stage that had the same value shares. A stage with another keeps its own."""
         return name if self.parameters.setdefault(name, repr(value)) == repr(value) else repr(value)
 
-    def data(self, preferred_name: str, default: str) -> str:
-        """A new parameter for files or an array."""
+    def data(self, preferred_name: str, default: str | None) -> str:
+        """A new parameter for files, an array or a generator."""
         name = identifier(
             preferred_name, {*self.parameters, *self.context.module.names, "batch_size", "epochs", "seed"}
         )
@@ -65,7 +68,7 @@ class Factory:
 
     def source(self, name: str, docstring: list[str], result: str) -> str:
         order = {"batch_size": 1, "epochs": 2, "seed": 3}
-        parameters = sorted(self.parameters.items(), key=lambda item: order.get(item[0], 0))
+        parameters = sorted(self.parameters.items(), key=lambda item: (item[1] is not None, order.get(item[0], 0)))
         lines = [f'"""{docstring[0]}', *docstring[1:], '"""'] if len(docstring) > 1 else [f'"""{docstring[0]}"""']
         lines += self.opening
         if self.context.graph_seed != NO_GRAPH_SEED:
@@ -76,5 +79,5 @@ class Factory:
         for step in self.steps:
             lines += [*comment("" if step.remark in said else step.remark), *step.code.split("\n")]
             said.add(step.remark)
-        signature = ", ".join(f"{parameter}={default}" for parameter, default in parameters)
+        signature = ", ".join(name if default is None else f"{name}={default}" for name, default in parameters)
         return "\n".join([f"def {name}({signature}):", *indented([*lines, f"return {result}"])])

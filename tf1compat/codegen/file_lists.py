@@ -25,7 +25,7 @@ def as_comprehension(names: list[str]) -> str | None:
     for form in ("", f"0{width}d"):
         if middles == [format(number, form) for number in range(start, start + len(names))]:
             before, after = (part.replace("{", "{{").replace("}", "}}") for part in (prefix, suffix))
-            template = f"{before}{{i{':' * bool(form)}{form}}}{after}"
+            template = f"{before}{{i{':' if form else ''}{form}}}{after}"
             return f"[f{template!r} for i in range({f'{start}, ' if start else ''}{start + len(names)})]"
     return None
 
@@ -41,6 +41,12 @@ def as_pattern(names: list[str], any_order: bool) -> str | None:
         if not re.search(r"[][*?\\]", start + end) and matches(pattern, sorted(names) if any_order else names):
             return pattern
     return None
+
+
+def common_folder(names: list[str]) -> str:
+    """The innermost folder that holds all of the files, spelled as they spell it."""
+    folder = _common_ends(names)[0].rpartition("/")[0]
+    return folder if all(os.path.join(folder, name[len(folder) + 1 :]) == name for name in names) else ""
 
 
 def matches(pattern: str, names: list[str]) -> bool:

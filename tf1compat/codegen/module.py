@@ -49,7 +49,6 @@ class CopiedValue(NamedTuple):
     """A variable, or an attribute such as `self.strength`, that a copied function reads from outside itself."""
 
     name: str
-    is_attribute: bool
     reader: FunctionType
 
 
@@ -70,6 +69,8 @@ class Module:
         self.use = ""
         #: The script's Python values that its py_funcs read, and that the module has copies of.
         self.copied_values: list[CopiedValue] = []
+        #: The source that stands for each py_func's function, by the name of its op.
+        self.python_functions: dict[str, str] = {}
         self._constants: list[str] = []
         self._functions: list[str] = []
 
@@ -104,6 +105,10 @@ class Module:
 
     def define(self, name: str, source: str) -> None:
         self.names[name] = source
+        self.append(source)
+
+    def append(self, source: str) -> None:
+        """Add statements after the functions so far."""
         self._functions.append(source)
 
     def stored(self, preferred_name: str, value: np.ndarray) -> str:

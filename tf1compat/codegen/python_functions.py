@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import builtins
-import dis
+import copy
 import functools
 import inspect
+import linecache
 import re
 import sys
 import textwrap
@@ -17,16 +18,19 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat._locations import is_user_file
-from tf1compat.codegen import literals
-from tf1compat.codegen.module import Module, identifier
+from tf1compat.codegen import literals, script_source
+from tf1compat.codegen.module import CopiedValue, Module, identifier
 from tf1compat.codegen.site import Site
 from tf1compat.graph import internals, ops
+from tf1compat.source import scopes
 
 _LONGEST_LITERAL = 4000
+_PYTHON3_NAMES = {"xrange": "range", "unicode": "str", "basestring": "str", "long": "int", "unichr": "chr"}
+_PYTHON3_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values", "tostring": "tobytes"}
 
 
 class _Uncopyable(Exception):
-    pass
+    """Its argument says why, as the end of a sentence."""
 
 
 def write(site: Site) -> str:
@@ -42,6 +46,7 @@ def write(site: Site) -> str:
             f"the py_func cannot be copied into the module: {error}",
             "Make it a plain function that uses only its arguments, constants and installed libraries.",
         ) from None
+    site.decoder.module.python_functions[op.name] = name
     inputs = ", ".join(site.tensor(index) for index in range(len(op.inputs)))
     dtypes = [literals.dtype(tensor.dtype) for tensor in op.outputs]
     types = dtypes[0] if len(dtypes) == 1 else f"[{', '.join(dtypes)}]"
@@ -49,6 +54,8 @@ def write(site: Site) -> str:
 
 
 class _Copier:
+    """Gives Python values a source form in the module."""
+
     def __init__(self, module: Module) -> None:
         self.module = module
 
@@ -108,15 +115,20 @@ class _Copier:
         written = iter([ast.parse(self.source_of(item, "default"), mode="eval").body for item in defaults])
         node.args.defaults = [next(written) for _ in node.args.defaults]
         node.args.kw_defaults = [default and next(written) for default in node.args.kw_defaults]
-        outside = _outside_values(function, node)
-        if isinstance(value, MethodType):
-            outside[node.args.args.pop(0).arg] = value.__self__
-        for free, content in outside.items():
-            if not self.replace_attributes(node, free, content):
-                _rename(node, free, self.provide(free, content))
+        outside = {node.args.args.pop(0).arg: value.__self__} if isinstance(value, MethodType) else {}
+        for free, uses in _outer_uses(node).items():
+            if free in outside or _find_outside(function, free, outside):
+                self.module.copied_values.append(CopiedValue(free, function))
+                if self.replace_attributes(node, uses, outside[free], function):
+                    continue
+            elif not hasattr(builtins, free) and free not in _PYTHON3_NAMES:
+                raise _Uncopyable(f"it uses {free}, which Python 3 does not define")
+            new = self.provide(free, outside[free]) if free in outside else _PYTHON3_NAMES.get(free, free)
+            for use in uses:
+                use.id = new
         for part in ast.walk(node):
-            if isinstance(part, ast.Attribute) and part.attr == "tostring" and "Tree" not in ast.dump(part.value):
-                part.attr = "tobytes"
+            if isinstance(part, ast.Attribute) and part.attr in _PYTHON3_METHODS and "Tree" not in ast.dump(part):
+                part.attr = _PYTHON3_METHODS[part.attr]
         if isinstance(node, ast.Lambda):
             text = f"def {name}({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}"
         elif name != node.name or ast.dump(node) != before or not text:
@@ -125,7 +137,7 @@ class _Copier:
         self.module.define(name, text)
         return name
 
-    def replace_attributes(self, function: ast.AST, name: str, owner: Any) -> bool:
+    def replace_attributes(self, function: ast.AST, uses: list[ast.Name], owner: Any, reader: FunctionType) -> bool:
         """Where `FLAGS`, `self` or a module of the script's is only read from, bring what is read and not the whole."""
         is_library = isinstance(owner, ModuleType) and not is_user_file(vars(owner).get("__file__") or "<frozen>")
         if (
@@ -135,7 +147,7 @@ class _Copier:
             or _library_of(owner)
         ):
             return False
-        uses = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == name]
+        name = uses[0].id
         reads = [
             node
             for node in ast.walk(function)
@@ -146,6 +158,7 @@ class _Copier:
         for read in reads:
             if not hasattr(owner, read.attr):
                 raise _Uncopyable(f"{name} has no {read.attr} yet")
+            self.module.copied_values.append(CopiedValue(f"{name}.{read.attr}", reader))
             source = self.source_of(getattr(owner, read.attr), f"{name}.{read.attr}")
             is_name = source.isidentifier()
             _swap(function, read, ast.Name(source if is_name else self.module.constant(f"{name}_{read.attr}", source)))
@@ -156,7 +169,7 @@ class _Copier:
         if isinstance(value, ModuleType):
             statement = _import_of(name, value)
         elif callable(value) and (home := _library_of(value)):
-            statement = f"from {home} import {value.__name__}" + f" as {name}" * (value.__name__ != name)
+            statement = f"from {home} import {value.__name__}" + ("" if value.__name__ == name else f" as {name}")
         else:
             source = self.source_of(value, name)
             if isinstance(value, FunctionType | MethodType):
@@ -166,14 +179,6 @@ class _Copier:
             raise _Uncopyable(f"the name {name} would mean two things")
         self.module.imports.add(statement)
         return name
-
-
-def _rename(tree: ast.AST, old: str, new: str) -> None:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id == old:
-            node.id = new
-        elif isinstance(node, ast.arg) and node.arg == old:
-            node.arg = new
 
 
 def _is_builtin_data(value: Any) -> bool:
@@ -188,18 +193,21 @@ def _swap(tree: ast.AST, old: ast.AST, new: ast.AST) -> None:
     Swap().visit(tree)
 
 
-def _outside_values(function: FunctionType, node: ast.AST) -> dict[str, Any]:
-    """What a function takes from its module and from the functions around it."""
-    # The legacy layer adds names of its own to the compiled code.
-    spelled = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    values = {name: cell.cell_contents for name, cell in cells if name in spelled}
-    for name in (name for name in _global_names(function.__code__) if name in spelled):
-        if name in function.__globals__:
-            values[name] = function.__globals__[name]
-        elif not hasattr(builtins, name):
-            raise _Uncopyable(f"it uses {name}, which Python 3 does not define")
-    return values
+def _outer_uses(function: scopes.Function) -> dict[str, list[ast.Name]]:
+    uses: dict[str, list[ast.Name]] = {}
+    for use in scopes.outer_names(function):
+        uses.setdefault(use.id, []).append(use)
+    return uses
+
+
+def _find_outside(function: FunctionType, name: str, found: dict[str, Any]) -> bool:
+    """Add to `found` the value that a name has in the functions around `function`, or else in its module."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    if name in cells:
+        found[name] = cells[name].cell_contents
+    elif name in function.__globals__:
+        found[name] = function.__globals__[name]
+    return name in found
 
 
 def _import_of(name: str, module: ModuleType) -> str:
@@ -231,32 +239,25 @@ def _library_of(value: Any) -> str | None:
     return None
 
 
-def _global_names(code: CodeType) -> list[str]:
-    own = [step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
-    inner = [name for constant in code.co_consts if isinstance(constant, CodeType) for name in _global_names(constant)]
-    return list(dict.fromkeys(own + inner))
-
-
 def _definition(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str]:
-    """A function's syntax tree, and its text with the comments."""
+    """A copy of a function's syntax tree, and its text with the comments, if that can be used as it is."""
     code = function.__code__
-    try:
-        lines = inspect.findsource(code)[0]
-        if code.co_name == "<lambda>":
-            return _lambda(ast.parse("".join(lines)), code), ""
-        text = "".join(inspect.getblock(lines[code.co_firstlineno - 1 :]))
-        nested = text[0].isspace()
-        tree = ast.parse(f"if True:\n{text}" if nested else text).body[0]
-    except OSError:
-        raise _Uncopyable(f"the source of {function.__name__} is not in a file") from None
-    except SyntaxError:
-        raise _Uncopyable(f"{function.__name__} is written in Python 2") from None
-    node = tree.body[0] if nested else tree  # type: ignore[attr-defined]
-    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+    if code.co_name == "<lambda>":
+        return copy.deepcopy(_lambda(script_source.tree_of(code.co_filename), code)), ""
+    node = script_source.definition_of(code)
+    if not isinstance(node, ast.FunctionDef):
+        raise _Uncopyable(f"the source of {function.__name__} is not in a file")
+    if any(ast.unparse(decorator) not in ("staticmethod", "classmethod") for decorator in node.decorator_list):
         raise _Uncopyable(f"{function.__name__} is decorated")
-    # Dedenting would change a string that spans lines.
-    spans = any(isinstance(n, ast.Constant | ast.JoinedStr) and n.lineno != n.end_lineno for n in ast.walk(node))
-    return node, "" if nested and spans else textwrap.dedent(text).rstrip()
+    node = copy.deepcopy(node)
+    node.decorator_list = []
+    text = textwrap.dedent("".join(linecache.getline(code.co_filename, n) for n in script_source.lines_of(node)))
+    try:
+        # The text will not do if it is Python 2, or if dedenting has changed a string that spans lines.
+        is_faithful = ast.dump(ast.parse(text).body[0]) == ast.dump(node)
+    except SyntaxError:
+        is_faithful = False
+    return node, text.rstrip() if is_faithful else ""
 
 
 def _lambda(tree: ast.AST, code: CodeType) -> ast.Lambda:

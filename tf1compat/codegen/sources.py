@@ -93,7 +93,12 @@ def _column(factory: Factory, stage: Producer, index: int, row: str) -> str:
         finder = module.include(helpers.find_files)
         factory.opening += [f"if {name} is None:", f"    {name} = {finder}({literals.text(pattern)})"]
         return name
-    if numbered:
+    if names and not numbered and len(names) > _MOST_FILES_SPELLED and (folder := file_lists.common_folder(names)):
+        # With the folder apart from the names, it can become a flag or a relative path.
+        inside = module.stored(preferred_name, np.array([name[len(folder) + 1 :] for name in names]))
+        module.imports.add("import os")
+        source = f"[os.path.join({literals.text(folder)}, name) for name in {inside}]"
+    elif numbered:
         source = numbered
     elif not literals.is_small(column) or (names and len(names) > _MOST_FILES_SPELLED):
         source = module.stored(preferred_name, column)
@@ -104,7 +109,7 @@ def _column(factory: Factory, stage: Producer, index: int, row: str) -> str:
     else:
         module.imports.add("import numpy as np")
         source = f"np.array({literals.array(column)}, {dtype.name!r})"
-    return factory.data(preferred_name, module.constant(preferred_name, source))
+    return factory.data(preferred_name, module.constant(f"{module.use}_{preferred_name}", source))
 
 
 def _pattern(factory: Factory, stage: Producer, names: list[str], numbered: bool) -> str | None:
@@ -120,11 +125,14 @@ def _pattern(factory: Factory, stage: Producer, names: list[str], numbered: bool
 def read(factory: Factory, stage: Read, filenames: Flow) -> Flow:
     """`filenames` is the dataset of the reader's files."""
     layout, context = stage.format, factory.context
-    usual = {"text": "line", "whole": "contents"}.get(layout.kind, "record") + "s" * bool(stage.up_to)
+    usual = {"text": "line", "whole": "contents"}.get(layout.kind, "record") + ("s" if stage.up_to else "")
     preferred_names = [context.name_of(value) for value in stage.element]
     # Every tutorial calls the record `value`, which says nothing.
     record = usual if preferred_names[-1] in (None, "value") else preferred_names[-1]
-    flow = Flow(filenames.variable, distinct([preferred_names[0] or "key"] * stage.keys + [record or usual]))
+    flow = Flow(
+        filenames.variable,
+        distinct([preferred_names[0] or "key", record or usual] if stage.keys else [record or usual]),
+    )
     if layout.kind in ("whole", "identity"):
         contents = "tf.io.read_file(filename)" if layout.kind == "whole" else "filename"
         function = f"lambda filename: (filename, {contents})" if stage.keys else "tf.io.read_file"

@@ -71,6 +71,17 @@ def python_function(op: tf.Operation) -> Callable[..., Any]:
 
 
 @contextlib.contextmanager
+def python_function_replaced(op: tf.Operation, function: Callable[..., Any]) -> Iterator[None]:
+    """Have a `py_func` op, and every copy of it, call `function` for a while."""
+    functions, token = script_ops._py_funcs._funcs, op.get_attr("token").decode()
+    original, functions[token] = functions[token], function
+    try:
+        yield
+    finally:
+        functions[token] = original
+
+
+@contextlib.contextmanager
 def old_control_flow() -> Iterator[None]:
     """Build `cond` and `while_loop` as TensorFlow 1 did."""
     before, control_flow_util.ENABLE_CONTROL_FLOW_V2 = control_flow_util.ENABLE_CONTROL_FLOW_V2, False

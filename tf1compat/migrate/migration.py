@@ -1,33 +1,50 @@
-"""The whole job: write the module aside, prove it against the queues, and only then put it in place."""
+"""Writes a script's pipelines as the files of one module."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import io
 import os
-import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tf1compat import crosscheck
 from tf1compat._atomic import replacing
-from tf1compat._messages import Unsupported
 from tf1compat.codegen.assembly import Assembly
-from tf1compat.codegen.module import Module, printable
+from tf1compat.codegen.module import Module, identifier, printable
 from tf1compat.engines import files
+from tf1compat.migrate import naming, paths
+from tf1compat.migrate.draft import Draft
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Read
 
 
 @dataclass(frozen=True)
 class Translation:
-    #: The contents of the module, then of its arrays if it has any, by file name.
-    files: dict[str, bytes]
+    """A module that has not been saved yet."""
+
+    module_file: str
+    source: str
+    #: The module with every value of this run written in, before flags and paths were given names.
+    snapshot: str
+    module: Module
     #: By the name of each pipeline's function.
     assemblies: dict[str, Assembly]
+    #: What the user should know about it.
     notes: list[str]
+    #: The constants that `source` works out from its own place, with the values that they will have there.
+    places: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        """The contents of the module, then of its arrays if it has any, by file name."""
+        contents = {self.module_file: self.source.encode()}
+        if self.module.arrays:
+            np.savez_compressed(buffer := io.BytesIO(), **self.module.arrays)  # type: ignore[arg-type]
+            contents[self.module.data_file] = buffer.getvalue()
+        return contents
 
 
 def data_file(module_file: str) -> str:
@@ -36,39 +53,31 @@ def data_file(module_file: str) -> str:
 
 def translate(pipelines: Sequence[Description], module_file: str, script: str) -> Translation:
     """`module_file` is a name without a folder."""
-    module, assemblies = Module(data_file(module_file)), {}
-    names = ["make_dataset", *(f"make_dataset_{number}" for number in range(2, len(pipelines) + 1))]
-    module.names |= dict.fromkeys(names, "")
-    for name, description in zip(names, pipelines, strict=True):
+    module, assemblies, uses = Module(data_file(module_file)), {}, naming.uses(pipelines)
+    released = [naming.released_name(number) for number in range(1, len(pipelines) + 1)]
+    names = [identifier(f"{use}_dataset") if use else name for use, name in zip(uses, released, strict=True)]
+    module.names |= dict.fromkeys([*names, *released], "")
+    for name, use, description in zip(names, uses, pipelines, strict=True):
         files.check_all(description.root)
         module.notes += [*description.notes, *(text for s in description.stages(Read) for text in files.remarks(s))]
+        module.use = use if len(pipelines) > 1 else ""
         assemblies[name] = Assembly(description, module)
         assemblies[name].define(name)
-    docstring = f"The input of {printable(os.path.basename(script))[:50]}, as tf.data."
-    contents = {module_file: module.source(docstring).encode()}
-    if module.arrays:
-        np.savez_compressed(buffer := io.BytesIO(), **module.arrays)  # type: ignore[arg-type]
-        contents[module.data_file] = buffer.getvalue()
-    return Translation(contents, assemblies, list(dict.fromkeys(module.notes)))
+    if aliases := [f"{alias} = {name}" for alias, name in zip(released, names, strict=True) if alias != name]:
+        module.append("\n".join(aliases))
+    source = module.source(f"The input of {printable(os.path.basename(script))[:50]}, as tf.data.")
+    return Translation(module_file, source, source, module, assemblies, list(dict.fromkeys(module.notes)))
 
 
-def verify(translation: Translation, settings: crosscheck.Settings) -> dict[str, crosscheck.Verdict]:
-    """Run each function in a fresh process, and raise Unsupported unless it matches the script's queues."""
-    verdicts = {}
-    with tempfile.TemporaryDirectory(prefix="tf1compat-") as folder:
-        save(translation, folder)
-        path = os.path.join(folder, next(iter(translation.files)))
-        for name, assembly in translation.assemblies.items():
-            description = assembly.description
-            verdict = verdicts[name] = crosscheck.compare_port(description, crosscheck.Port(path, name), settings)
-            if verdict.status:
-                raise Unsupported(
-                    f"{description.location or description.name}: the translation could not be proved, "
-                    f"so nothing was written: {verdict.headline}",
-                    *(line.replace(folder + os.sep, "") for line in verdict.details),
-                    "--no-verify writes it anyway, to finish by hand and check with `tf1compat compare --against`.",
-                )
-    return verdicts
+def with_relative_paths(translation: Translation, project: str, folder: str) -> Translation:
+    """`folder` is where the module will be saved."""
+    draft = Draft(translation.source)
+    if constant := paths.make_relative(draft, project, folder):
+        return dataclasses.replace(translation, source=draft.source(), places={constant: project})
+    if os.path.join(project, "") in translation.source:
+        note = f"The module is outside the project, so it has the absolute path {project} written in."
+        return dataclasses.replace(translation, notes=[*translation.notes, note])
+    return translation
 
 
 def save(translation: Translation, folder: str) -> None:

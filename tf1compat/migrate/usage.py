@@ -6,17 +6,17 @@ import ast
 import functools
 import itertools
 import keyword
-import linecache
 import os
-import warnings
 from collections import defaultdict
 
 from tf1compat._locations import Location
+from tf1compat.codegen import literals, script_source
 from tf1compat.codegen.assembly import Assembly
 from tf1compat.codegen.module import identifier
 from tf1compat.graph import ops
+from tf1compat.migrate import roles
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Map, Producer, Read
+from tf1compat.pipeline.stages import Fed, Map, Producer, Read
 
 
 def replaced_lines(assembly: Assembly) -> list[str]:
@@ -30,21 +30,17 @@ def replaced_lines(assembly: Assembly) -> list[str]:
 
 @functools.cache
 def _statements(file: str) -> dict[int, range]:
-    """All the lines of the simple statement that each line belongs to. Empty for a Python 2 file."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse("".join(linecache.getlines(file)))
-    except SyntaxError:
-        return {}
+    """All the lines of the simple statement that each line belongs to."""
+    tree = script_source.tree_of(file)
     simple = (node for node in ast.walk(tree) if isinstance(node, ast.stmt) and not hasattr(node, "body"))
-    spans = [range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in simple]
+    spans = map(script_source.lines_of, simple)
     return {line: span for span in spans for line in span}
 
 
 def _members(description: Description) -> list[ops.Op]:
     members = [*description.queues, *description.dequeues]
     members += [stage.op.inputs[0].op for stage in description.stages(Read)]
+    members += [stage.op for stage in description.stages(Fed)]
     members += [stage.enqueue for stage in description.stages(Producer)]
     members += [op for stage in description.stages(Map) for branch in stage.branches for op in branch.ops]
     return ops.in_order(members)
@@ -63,18 +59,16 @@ def recipes(assembly: Assembly, module_file: str, function: str) -> dict[str, li
     else:
         start = f"{function} = __import__({stem!r}).{function}"
     last = description.structure[-1] if isinstance(description.structure, tuple) else description.structure
-    keys = list(last) if isinstance(last, dict) else []
+    keys = sorted(last, key=last.__getitem__) if isinstance(last, dict) else []
     names = [identifier(name, {"model", "batch"} if keys else {"model"}) for name in flow.names]
     names = names[: len(names) - len(keys)]
     targets = ", ".join([*names, "batch"] if keys else names)
     parts = names + [f"batch[{key!r}]" for key in keys]
-    inputs, labels = (parts[0], parts[1:]) if len(parts) < 3 else (f"({', '.join(parts[:-1])})", parts[-1:])
-    pairs = "" if not keys and len(parts) < 3 else f".map(lambda {targets}: ({inputs}, {(labels or ['None'])[0]}))"
-    steps = ", steps_per_epoch=100" if description.root.endless else ""
-    one_shot = [f"{targets} = tf.compat.v1.data.make_one_shot_iterator({function}()).get_next()"]
+    made = literals.call(function, **{parameter: f"your_{parameter}" for parameter in assembly.generators})
+    one_shot = [f"{targets} = tf.compat.v1.data.make_one_shot_iterator({made}).get_next()"]
     # The script initialises its tables already, and the iterator can start with them.
     with_tables = [
-        f"iterator = tf.compat.v1.data.make_initializable_iterator({function}())",
+        f"iterator = tf.compat.v1.data.make_initializable_iterator({made})",
         "tf.compat.v1.add_to_collection(tf.compat.v1.GraphKeys.TABLE_INITIALIZERS, iterator.initializer)",
         f"{targets} = iterator.get_next()",
     ]
@@ -83,6 +77,18 @@ def recipes(assembly: Assembly, module_file: str, function: str) -> dict[str, li
             start,
             *(with_tables if assembly.context.tables else one_shot),
         ],
-        "in an eager loop": [start, f"for {targets} in {function}():", "    ..."],
-        "with Keras": [start, f"model.fit({function}(){pairs}{steps})"],
+        "in an eager loop": [start, f"for {targets} in {made}:", "    ..."],
+        "with Keras": [start, *_fit(assembly, made, targets, parts)],
     }
+
+
+def _fit(assembly: Assembly, dataset: str, targets: str, parts: list[str]) -> list[str]:
+    """The call of `model.fit`. `parts` is the source for each output, given that a batch is unpacked as `targets`."""
+    description = assembly.description
+    found = roles.roles(description, assembly.flow.names)
+    if not found:
+        return [f"# Map ({targets}) to (inputs, labels) for fit. The script does not show which is which."]
+    groups = [literals.sequence([parts[index] for index in group]) for group in found if group]
+    if groups != parts or len(groups) != len(targets.split(", ")):
+        dataset += f".map(lambda {targets}: {literals.sequence(groups)})"
+    return [f"model.fit({dataset}{', steps_per_epoch=100' if description.root.endless else ''})"]

@@ -34,12 +34,15 @@ def outputs_of(last_dequeue: Op, fetched: Sequence[tf.Tensor], batched: bool) ->
         for tensor in op.outputs
         if any(c not in decoding and _is_model(c) for c in tensor.consumers())
     ]
-    if asked and not any(c in needed and c not in decoding for t in handed_on for c in t.consumers()):
+    users = {c for tensor in handed_on for c in tensor.consumers() if c not in decoding}
+    if asked and not users & needed and not _meets_weights(users):
         return _with_sparse(list({tensor.name: tensor for tensor in asked}.values()))
     if not handed_on:
         leaves = (op for op in ops.in_order(decoding) if not any(c in decoding for c in ops.consumers(op)))
         handed_on = [tensor for op in leaves for tensor in op.outputs]
-    ends = _earliest([t for t in handed_on + asked if t.op not in conditional], decoding)
+    ends = _earliest(
+        [end for t in handed_on + asked for end in _before_control_flow(t, conditional, decoding)], decoding
+    )
     return _with_sparse(ends) or values
 
 
@@ -86,10 +89,30 @@ def _decoding_after(last_dequeue: Op) -> set[Op]:
     return ops.reachable([last_dequeue], lambda op: [c for c in ops.consumers(op) if c in decoding and _is_model(c)])
 
 
+def _meets_weights(users: Collection[Op]) -> bool:
+    """Whether these ops lead to a model, which needs its input even if the script's first run only looks at some."""
+    later = ops.reachable(users, ops.consumers)
+    trainable = (variable for op in list(users)[:1] for variable in op.graph.get_collection("trainable_variables"))
+    return not ops.ancestors(later).isdisjoint(variable.op for variable in trainable if hasattr(variable, "op"))
+
+
+def _before_control_flow(tensor: tf.Tensor, conditional: Collection[Op], decoding: Collection[Op]) -> list[tf.Tensor]:
+    """A tensor inside the model's `cond` or `while_loop` cannot be fetched, so those that go into that stand for it."""
+    if tensor.op not in conditional:
+        return [tensor]
+    inside = ops.reachable([tensor.op], lambda op: [p for p in ops.parents(op) if p in conditional and p in decoding])
+    return [t for op in ops.in_order(inside) for t in op.inputs if t.op in decoding and t.op not in conditional]
+
+
 def _earliest(tensors: list[tf.Tensor], decoding: Collection[Op]) -> list[tf.Tensor]:
-    """Leave out the tensors that are computed from another of them."""
-    derived = ops.descendants((c for tensor in tensors for c in tensor.consumers() if c in decoding), decoding)
-    return list({tensor.name: tensor for tensor in tensors if tensor.op not in derived}.values())
+    """Leave out the tensors that can be computed from the others alone."""
+    ends = {tensor.name: tensor for tensor in tensors}
+
+    def onward(op: Op) -> list[Op]:
+        return [c for tensor in op.outputs if tensor.name not in ends for c in tensor.consumers() if c in decoding]
+
+    needing_more = ops.reachable((op for op in decoding if ops.kind(op) in ops.DEQUEUES_AND_READS), onward)
+    return [tensor for tensor in ends.values() if tensor.op in needing_more]
 
 
 def _with_sparse(tensors: list[tf.Tensor]) -> tuple[Value, ...]:

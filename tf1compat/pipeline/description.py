@@ -39,6 +39,8 @@ class Description:
     notes: tuple[str, ...] = ()
     #: The enqueues that get their values from Python, or that the script's own threads run.
     feedings: tuple[Feeding, ...] = ()
+    #: What the script asked its first `sess.run` for, if that is known.
+    fetched: tuple[tf.Tensor, ...] = ()
 
     @property
     def graph(self) -> tf.Graph:

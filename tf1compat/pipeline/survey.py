@@ -168,7 +168,9 @@ def describe(
     described = Description(
         name, root, outputs, structure, last_dequeues, dequeues, queues, runners, lifter.state, side
     )
-    return dataclasses.replace(described, notes=(*lifter.notes, *_notes(described)), feedings=tuple(lifter.feedings))
+    return dataclasses.replace(
+        described, notes=(*lifter.notes, *_notes(described)), feedings=tuple(lifter.feedings), fetched=tuple(fetched)
+    )
 
 
 def manner_of(last_dequeue: Op) -> tuple[object, ...]:
