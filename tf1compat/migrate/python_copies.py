@@ -41,7 +41,7 @@ def check(description: Description, copies: dict[str, Callable[..., object]], to
                     op,
                     f"the py_func {getattr(copies[op.name], '__name__', '')} gives other results outside tf1compat, "
                     "so nothing was written",
-                    f"For {_brief(arguments)} it gave {_brief(old)}, and its copy gives {_brief(new)}.",
+                    f"For {_brief(arguments)} it gave {_brief(old)}, and its copy gives {_brief(new)}.\n"
                     "NumPy 1 widened small integers where NumPy 2 wraps around, and Python 2's / rounded down. "
                     "Spell the conversion out in the function, as in int(pixel) or //, and migrate again.",
                 )
