@@ -13,13 +13,11 @@ from PIL import Image
 
 from tf1compat._messages import BadInput
 from tf1compat.records import content
-from tf1compat.records.exports import shapes
+from tf1compat.records.exports import shades, shapes
 from tf1compat.records.exports.selection import Selection
 
 _LABEL_KEYS = re.compile(r"(.*/)?(labels?|class|target|y)", re.IGNORECASE)
 _PICTURES_TO_JUDGE_BY = 32
-_USUAL_RANGES = (0, 1), (-1, 1), (0, 255)
-_OVERSHOOT = 0.25  # of the range: bicubic resizing and added noise leave values beyond black and white
 
 
 def labelled_pictures(
@@ -32,14 +30,13 @@ def labelled_pictures(
     records = selection.records(limit)
     first = list(itertools.islice(records, _PICTURES_TO_JUDGE_BY))
     key = _picture_key(selection.chosen(first[0][1]), first[0][0])
-    shades = _shades([record.get(key) for _, record in first])
+    scale = shades.usual_range(record.get(key) for _, record in first)
     for index, (where, record) in enumerate(itertools.chain(first, records)):
         label_key = label_key or _label_key(record, key, selection)
         if (picture := record.get(key)) is None:
             raise BadInput(f"{where} has no {key!r}")
         if not isinstance(picture, bytes):
-            pixels = _as_bytes(_shaped(record, key, selection, where), shades, selection)
-            picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            picture = shades.as_picture(_shaped(record, key, selection, where), scale, selection.note)
         label = _label(record.get(label_key)) if label_key else None
         name = classes.get(label) if described and label_key == described.label_key and isinstance(label, int) else None
         yield index, where, picture, None if label is None else f"{label}_{name}" if name else str(label)
@@ -78,14 +75,10 @@ def _label(value: Any) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def _is_pixels(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.size > 0
-
-
 def _shaped(record: dict[str, Any], key: str, selection: Selection, place: str) -> np.ndarray:
     """The values of `key` as height, width and channels."""
     values, where = record[key], f"{place}: {key!r}"
-    if not _is_pixels(values):
+    if not shades.is_pixels(values):
         raise BadInput(f"{where} holds no pixels")
     if selection.shape or values.ndim > 1:
         shape = selection.shape or values.shape
@@ -113,39 +106,3 @@ def _square(size: int, where: str) -> tuple[int, ...]:
         if (side := math.isqrt(size // channels)) ** 2 * channels == size:
             return side, side, channels
     raise BadInput(f"{where} has {size:,} values, and nothing says their shape", "Give it with --shape HxW or HxWxC.")
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
-
-
-def _is_within(numbers: np.ndarray, black: int, white: int) -> bool:
-    margin = _OVERSHOOT * (white - black)
-    return bool(black - margin <= numbers.min() and numbers.max() <= white + margin)
-
-
-def _shades(pictures: list[Any]) -> tuple[int, int] | None:
-    """The values of black and white, judged from several pictures so that a dark one is not scaled apart."""
-    pictures = list(filter(_is_pixels, pictures))
-    if not pictures or pictures[0].dtype.kind in "iu":
-        return 0, 255
-    extremes = np.array([(numbers.min(), numbers.max()) for numbers in map(_finite, pictures)])
-    # Standardised pictures, of about -3 to 3, would pass for very dark ones of 0 to 255.
-    if -extremes.min() > _OVERSHOOT * extremes.max() and not _is_within(extremes, -1, 1):
-        return None
-    return next((shades for shades in _USUAL_RANGES if _is_within(extremes, *shades)), None)
-
-
-def _as_bytes(values: np.ndarray, shades: tuple[int, int] | None, selection: Selection) -> np.ndarray:
-    if values.dtype == np.uint8:
-        return values
-    numbers = _finite(values)
-    is_float = values.dtype.kind == "f"
-    black, white = shades or (0, 0)
-    if shades and (_is_within(numbers, *shades) if is_float else black <= numbers.min() <= numbers.max() <= white):
-        if is_float:
-            selection.note(f"took {black} for black and {white} for white, and clipped the pixels to 0 to 255")
-    else:
-        selection.note("some pictures fit no usual range, such as 0 to 1 or 0 to 255; each is stretched to fit")
-        black, white = numbers.min(), numbers.max()
-    return np.rint(np.clip((numbers - black) * (255 / ((white - black) or 1)), 0, 255)).astype(np.uint8)
