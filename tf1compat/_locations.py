@@ -19,9 +19,13 @@ class Location(NamedTuple):
     file: str
     line: int
 
+    @property
+    def name(self) -> str:
+        """The file, from the current folder if it is inside that."""
+        return self.file.removeprefix(os.getcwd() + os.sep)
+
     def __str__(self) -> str:
-        here = os.getcwd() + os.sep
-        return f"{self.file.removeprefix(here)}{', line ' if is_cell(self.file) else ':'}{self.line}"
+        return f"{self.name}{', line ' if is_cell(self.file) else ':'}{self.line}"
 
 
 def is_cell(filename: str) -> bool:

@@ -34,6 +34,7 @@ class Decoder:
         self.context, self.module, self.recording, self.code = context, context.module, context.recording, Code()
         self.fragment = fragment = context.as_recorded(fragment)
         self.top = Block()
+        self.code.origin_comment = self._origin_comment
         self.tables: dict[str, Node] = {}
         self._texts: dict[str, str] = {}
         #: Tensors that have source, but not yet the script's name and shape.
@@ -82,6 +83,12 @@ class Decoder:
     def _as_effect(self, node: Node) -> None:
         if node not in node.block.effects:
             node.block.effects.append(node)
+
+    def _origin_comment(self, nodes: list[Node]) -> list[str]:
+        if not self.module.origins:
+            return []
+        made = self.recording.operations
+        return self.module.origins.comment(made[round(node.order)] for node in nodes if 0 < node.order < len(made))
 
     # What the rules ask for.
 

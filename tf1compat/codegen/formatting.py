@@ -11,12 +11,12 @@ from collections.abc import Collection, Iterable
 WIDTH = 88
 
 
-def formatted(source: str) -> str:
+def formatted(source: str, width: int = WIDTH) -> str:
     """A whole module in Black's style. Every file that is written for the user goes through here."""
     # Imported here because `explain` uses this package without writing a file.
     import black
 
-    return black.format_str(source, mode=black.Mode(line_length=WIDTH))
+    return black.format_str(source, mode=black.Mode(line_length=width))
 
 
 def import_block(statements: Iterable[str], own_modules: Collection[str] = ()) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 
 from tf1compat.codegen import literals
 from tf1compat.codegen.formatting import WIDTH, formatted, import_block
+from tf1compat.codegen.origins import Origins
 
 #: Tells `tf1compat run` to give this file today's TensorFlow, when an old script imports it.
 _MODERN = "# tf1compat: modern"
@@ -59,6 +60,8 @@ class Module:
         self.data_file = data_file
         self.arrays: dict[str, np.ndarray] = {}
         self.imports = {"import tensorflow as tf"}
+        #: If set, each statement gets a comment that names the script's lines behind it.
+        self.origins: Origins | None = None
         #: What the user should know about the translation.
         self.notes: list[str] = []
         #: Module-level names and their source, or for an import, its statement.

@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -79,6 +79,8 @@ class Code:
 
     def __init__(self) -> None:
         self._nodes: list[Node] = []
+        #: Gives the comment that names the origins of a statement, from the nodes that it is made of.
+        self.origin_comment: Callable[[list[Node]], list[str]] = lambda nodes: []
 
     def add(self, block: Block, **fields: object) -> Node:
         self._nodes.append(Node(f"\0{len(self._nodes)}\0", block, **fields))  # type: ignore[arg-type]
@@ -255,6 +257,12 @@ class _Layout:
         for inner in self.statements(node.function) if node.function else ():
             yield from self.operands(inner)
 
+    def nested_in(self, text: str) -> list[Node]:
+        """The nodes that are written out within an expression."""
+        nested = [node for node in self.code.within(text) if node in self.nested]
+        texts = (node.function.result if node.function else node.text for node in nested)
+        return nested + [inner for each in texts for inner in self.nested_in(each)]
+
     def function(self, block: Block, outside: set[str], depth: int) -> tuple[list[str], list[str]]:
         statements = self.statements(block)
         last_use = {operand: index for index, node in enumerate(statements) for operand in self.operands(node)}
@@ -283,9 +291,11 @@ class _Layout:
                 inner, body = self.function(node.function, outside | set(holders), depth + 1)
                 lines += [f"def {name}({', '.join(inner)}):", *indented(body)]
                 continue
+            lines += self.code.origin_comment([node, *self.nested_in(node.text)])
             text = self.finished(node.text)
             targets = bind(node.parts or ([node] if node in last_use else []), index)
             lines.append(f"{', '.join(targets)}{',' * (len(node.parts) == 1)} = {text}" if targets else text)
+        lines += self.code.origin_comment(self.nested_in(block.result))
         result = self.finished(block.result)
         is_tuple = isinstance(ast.parse(result, mode="eval").body, ast.Tuple)
         return parameters, [*lines, f"return {result[1:-1] if is_tuple and result != '()' else result}"]
