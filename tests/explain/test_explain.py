@@ -35,10 +35,35 @@ def test_each_stage_is_beside_its_counterpart_with_the_traps_that_apply(cli, scr
     assert all(word in rows[2] for word in ("read: text", "train.py:5", "TextLineReader(1)", ".skip(1)"))
     assert all(word in rows[4] for word in ("capacity=50", "threads", "float32[]", "4. dataset.shuffle(50"))
     assert all(word in rows[5] for word in ("float32[2]", "drop_remainder=True"))
-    assert all(trap in rows[5] for trap in ("header in every file", "Epochs mix", "short batch is dropped"))
+    assert all(trap in rows[-1] for trap in ("header in every file", "Epochs mix", "short batch is dropped"))
     assert "[bold]" in done.stdout
     assert "\x1b" not in done.stdout
     assert "own output" not in done.stdout
+
+
+def test_each_line_of_the_decoder_is_beside_its_new_one(cli, script):
+    script(
+        """
+        import tensorflow as tf
+        def scaled(number):
+            print "building"
+            doubled = tf.mul(number,
+                             2.0)  # twice
+            return tf.neg(doubled)
+        """,
+        "helper.py",
+    )
+    source = OLD.format(**PLAIN | {"decoder": "__import__('helper').scaled(tf.string_to_number(line))", "header": 1})
+    done = cli("explain", script(source))
+    assert done.returncode == 0, done.stderr
+    lines = done.stdout.partition("line by line")[2].splitlines()
+    cells = [[" ".join(cell.split()) for cell in line.split("│")[1:3]] for line in lines if "│" in line]
+    old, new = ("\n".join(column) for column in zip(*cells, strict=True))
+    assert "helper.py" in old
+    assert "4 doubled = tf.mul(number,\n2.0) # twice" in old
+    assert re.search(r"doubled = .* \* 2", new)
+    assert "-doubled" in next(right for left, right in cells if left.startswith("6 return tf.neg"))
+    assert "origins" not in done.stdout
 
 
 def test_traps_that_do_not_apply_are_left_out(cli, script):

@@ -6,7 +6,6 @@ The script runs until it first takes from a queue. What it prints goes to stderr
 from __future__ import annotations
 
 import argparse
-import sys
 from typing import TYPE_CHECKING
 
 from tf1compat._messages import say
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--format", choices=("text", "mermaid", "svg"), default="text", help="what to write to stdout (default text)")
+    add("--format", choices=("text", "html", "mermaid", "svg"), default="text", help="of stdout (default text)")
     add_pipeline_argument(parser)
     add_script_arguments(parser)
 
@@ -31,23 +30,20 @@ def main(args: argparse.Namespace) -> int:
 
     def job(captured: Captured) -> int:
         from tf1compat.codegen import recorder
-        from tf1compat.explain import diagrams, outline, terminal
+        from tf1compat.explain import pipelines
         from tf1compat.pipeline.survey import Declined
 
         recorder.stop()
-        outlines, status = [], 0
+        lifted, status = {}, 0
         for pipeline in chosen(captured.pipelines, args.pipeline):
             number = captured.pipelines.index(pipeline) + 1
             if isinstance(pipeline, Declined):
                 say(f"pipeline {number}: {pipeline.name} cannot be drawn", *map(str, pipeline.error.args))
                 status = status or pipeline.error.status
             else:
-                outlines.append(outline.outline(pipeline, number))
-        if args.format == "text":
-            for each in outlines:
-                terminal.show(each)
-        elif outlines:
-            sys.stdout.buffer.write((diagrams.svg if args.format == "svg" else diagrams.mermaid)(outlines).encode())
+                lifted[number] = pipeline
+        if lifted:
+            pipelines.explain(lifted, args.format, script.target)
         if captured.stop:
             say(captured.stop)
         return status

@@ -13,7 +13,7 @@ WIDTH = 88
 
 def formatted(source: str, width: int = WIDTH) -> str:
     """A whole module in Black's style. Every file that is written for the user goes through here."""
-    # Imported here because `explain` uses this package without writing a file.
+    # Imported here because it is slow to load, and recording a script's calls does not need it.
     import black
 
     return black.format_str(source, mode=black.Mode(line_length=width))

@@ -37,6 +37,11 @@ def mermaid(outlines: Sequence[Outline]) -> str:
 
 
 def svg(outlines: Sequence[Outline]) -> str:
+    return ElementTree.tostring(svg_tree(outlines), "us-ascii").decode() + "\n"
+
+
+def svg_tree(outlines: Sequence[Outline], with_traps: bool = True) -> ElementTree.Element:
+    """The queues' stages down the left, each joined to its tf.data calls on the right."""
     root = ElementTree.Element(
         "svg", {"xmlns": "http://www.w3.org/2000/svg", "font-family": "monospace", "font-size": "12"}
     )
@@ -74,10 +79,10 @@ def svg(outlines: Sequence[Outline]) -> str:
             add("path", d=f"M{_RIGHT - _MARGIN} {top + 13}h{_MARGIN}", stroke="#777", stroke_dasharray=3)
             bottoms.append(box(_wrapped(stage.facts), _MARGIN, top, "#e8f0fe", bold=len(_wrapped([stage.title]))))
             top = max(bottoms[-1], box(_wrapped(stage.counterpart), _RIGHT, top, "#e6f4ea")) + _GAP
-        if outline.traps:
+        if outline.traps and with_traps:
             traps = _wrapped(["Traps", *(f"- {trap}" for trap in outline.traps)], 2 * _COLUMNS)
             top = box(traps, _MARGIN, top, "#fef7e0", 2 * _BOX_WIDTH + _MARGIN, bold=1) + _GAP
     width = _RIGHT + _BOX_WIDTH + _MARGIN
     root.attrib |= {"width": str(width), "height": str(top), "viewBox": f"0 0 {width} {top}"}
     ElementTree.indent(root)
-    return ElementTree.tostring(root, "us-ascii").decode() + "\n"
+    return root

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import linecache
 from dataclasses import dataclass
 
@@ -12,12 +13,16 @@ from tf1compat.codegen.assembly import Assembly
 from tf1compat.codegen.factory import Flow
 from tf1compat.codegen.functions import Function
 from tf1compat.codegen.module import Module
+from tf1compat.codegen.origins import Origins
 from tf1compat.codegen.sources import distinct
 from tf1compat.engines import files
+from tf1compat.explain.listing import Listing, printable
 from tf1compat.explain.traps import traps_of
 from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description, type_of
 from tf1compat.pipeline.stages import Filter, Map, Producer, Queue, Stage, Unbatch
+
+FACTORY = "make_dataset"
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,15 @@ class Box:
 
 @dataclass(frozen=True)
 class Outline:
+    """One pipeline."""
+
     title: str
     boxes: tuple[Box, ...]
     traps: tuple[str, ...]
-
-
-def printable(text: str) -> str:
-    """Escape what a terminal would obey, or XML refuse."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    #: What the components of an element are called.
+    names: tuple[str, ...]
+    #: The module that `migrate` would write, unless it would decline.
+    listing: Listing | None
 
 
 class _Sketch(Assembly):
@@ -63,10 +69,12 @@ class _Sketch(Assembly):
 def outline(description: Description, number: int) -> Outline:
     files.check_all(description.root)
     traps = [*traps_of(description), *description.notes]
+    module = Module("inputs_data.npz")
+    module.origins = origins = Origins()
     try:
-        assembly = Assembly(description, Module("arrays.npz"))
+        assembly = Assembly(description, module)
     except Unsupported as error:
-        assembly = _Sketch(description, Module("arrays.npz"))
+        assembly = _Sketch(description, Module(module.data_file))
         traps.append(f"{error.args[0]}. `migrate` will decline it.")
     stages, boxes = list(description.root.walk()), []
     steps = list(enumerate(assembly.factory.steps, 1))
@@ -83,9 +91,19 @@ def outline(description: Description, number: int) -> Outline:
         boxes.append(
             Box(title, place, line, gives, tuple(map(printable, counterpart)), tuple(map(stages.index, stage.sources)))
         )
-    return Outline(
-        printable(f"pipeline {number}: {description.name}"), tuple(boxes), tuple(map(printable, dict.fromkeys(traps)))
-    )
+    listing = None if isinstance(assembly, _Sketch) else _listing(assembly, origins)
+    title = printable(f"pipeline {number}: {description.name}")
+    return Outline(title, tuple(boxes), tuple(map(printable, dict.fromkeys(traps))), assembly.flow.names, listing)
+
+
+def _listing(assembly: Assembly, origins: Origins) -> Listing:
+    steps = assembly.factory.steps
+    for index, step in enumerate(steps):
+        # The call of a decoder stands for no one line; its statements have their own.
+        comment = [] if isinstance(step.stage, Map) else origins.comment([assembly.context.twin(step.stage.op)])
+        steps[index] = dataclasses.replace(step, code="\n".join([*comment, step.code]))
+    assembly.define(FACTORY)
+    return Listing("inputs.py", assembly.module.source("The script's input, as tf.data."), origins)
 
 
 def _title(stage: Stage) -> str:
