@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 OLD = """
@@ -94,3 +96,89 @@ def test_nothing_to_check_is_bad_input(path, cause, cli):
     done = cli("check", path)
     assert done.returncode == 2
     assert cause in done.stderr
+
+
+def test_an_entry_script_is_followed_to_what_it_imports_and_calls(cli, script):
+    script("import tensorflow as tf\nimport net\ndef main(_):\n    net.Net().build()\ntf.app.run()")
+    net = """
+        import tensorflow as tf
+        class Net:
+            def build(self):
+                return tf.nonsense_in_build
+            def export(self):
+                import exporter
+        def main():
+            tf.nonsense_in_main
+        if __name__ == "__main__":
+            main(), tf.nonsense_when_run_alone
+    """
+    script(net, "net.py")
+    script("import not_installed_anywhere", "exporter.py")
+    done = cli("check", "train.py")
+    assert [line.split(": ")[0] for line in section(done, "1 blocker in 2 files")] == ["net.py:4"]
+    assert [line.split(": ")[0] for line in section(done, "elsewhere")] == ["net.py:8", "net.py:10"]
+    script(net.replace("nonsense_in_build", "float32"), "net.py")
+    assert (cli("check", "train.py").returncode, cli("check", ".").returncode) == (0, 1)
+
+
+def test_other_libraries_and_arguments_are_looked_at(cli, script):
+    source = """
+        import tensorflow as tf
+        from json import nonsense
+        from tensorflow.train import Saver
+        tf.GraphKeys.NONSENSE
+        tf.train.batch([], 2, nonsense=1), tf.reduce_sum(1, keep_dims=True)
+        Saver(nonsense=1), tf.size(1, 2, 3, 4)
+    """
+    blockers = section(cli("check", script(source)), "5 blockers")
+    assert [line.split(" ")[:2] for line in blockers] == [
+        ["train.py:2:", "json.nonsense"],
+        ["train.py:4:", "tf.GraphKeys.NONSENSE"],
+        ["train.py:5:", "tf.train.batch"],
+        ["train.py:6:", "tf.size"],
+        ["train.py:6:", "tf.train.Saver"],
+    ]
+
+
+def test_a_notebook_is_checked_cell_by_cell(cli, script):
+    cells = ["%matplotlib inline\nimport tensorflow as tf", "!ls\ntf.nonsense", "def f(:"]
+    cells = [{"cell_type": "code", "source": cell, "metadata": {}} for cell in cells]
+    script(json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}), "src/one.ipynb")
+    places = [line.split(": ")[0] for line in section(cli("check", "src"), "2 blockers")]
+    assert sorted(places) == ["src/one.ipynb, cell 2, line 2", "src/one.ipynb, cell 3, line 1"]
+
+
+def test_leaving_sorts_what_is_left_by_kind(cli, script):
+    source = """
+        import tensorflow.compat.v1 as tf1, tensorflow as tf
+        names = tf.train.string_input_producer(["a"])
+        hidden = tf.nn.dropout(tf.log(tf.layers.dense(names, 3)), 0.8)
+        tf1.train.AdamOptimizer()
+        tf.summary.merge_all()
+        tf.train.Saver()
+        tf.reduce_sum(xrange(3), keep_dims=True), tf.reduce_sum(hidden, keepdims=True)
+    """
+    done = cli("check", "--leaving", "--json", script(source))
+    left = {tie["old"]: tie for tie in json.loads(done.stdout)["left"]}
+    assert done.returncode == 1
+    assert {old: (tie["line"], tie["kind"]) for old, tie in left.items() if tie["line"] > 1} == {
+        "tf.train.string_input_producer": (2, "input"),
+        **dict.fromkeys(["tf.nn.dropout", "tf.log", "tf.layers.dense"], (3, "model")),
+        "tf.compat.v1.train.AdamOptimizer": (4, "loop"),
+        "tf.summary.merge_all": (5, "summaries"),
+        "tf.train.Saver": (6, "checkpoints"),
+        "tf.reduce_sum": (7, "model"),
+        "Python 2 builtin xrange": (7, "python"),
+    }
+    assert left["tf.log"]["new"] == "tf.math.log"
+
+
+def test_leaving_passes_code_that_has_left(cli, script):
+    source = """
+        import keras, numpy as np, tensorflow as tf
+        from tensorflow.keras import layers
+        model = keras.Sequential([layers.Dense(3, activation=keras.ops.relu), tf.keras.layers.Dropout(rate=0.2)])
+        tf.summary.scalar("loss", tf.nn.dropout(np.ones(3), rate=0.1), step=tf.data.AUTOTUNE)
+    """
+    done = cli("check", "--leaving", script(source))
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "tf1compat: nothing in 1 file depends on TensorFlow 1")

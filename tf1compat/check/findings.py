@@ -5,18 +5,26 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple
 
+from tf1compat._locations import Location
+
 
 class Kind(enum.IntEnum):
+    """In the order in which they are printed."""
+
     RESTORED = enum.auto()
     NOTE = enum.auto()
+    #: A blocker in code that the entry script does not reach.
+    ELSEWHERE = enum.auto()
     BLOCKER = enum.auto()
 
 
 class Finding(NamedTuple):
+    """`file` may be a notebook's cell."""
+
     file: str
     line: int
     kind: Kind
     text: str
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.text}"
+        return f"{Location(self.file, self.line)}: {self.text}"

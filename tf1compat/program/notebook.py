@@ -84,6 +84,8 @@ def run(path: str, args: Sequence[str]) -> None:
 
 def parse_cells(notebook: Notebook) -> Iterator[tuple[Cell, adapting.Parsed | SyntaxError]]:
     """Parse each cell, all as the same Python, with each `from __future__` holding for the cells after it."""
+    with contextlib.suppress(SyntaxError):
+        adapting.judge_program("\n".join(cell.python for cell in notebook.cells).encode(), notebook.path)
     if not settings.python and (notebook.is_python2 or any(map(_is_python2, notebook.cells))):
         settings.program_is_python2 = True
     futures: set[str] = set()
@@ -92,7 +94,7 @@ def parse_cells(notebook: Notebook) -> Iterator[tuple[Cell, adapting.Parsed | Sy
         # At the end, where they move no line.
         earlier = "".join(f"\nfrom __future__ import {name}\n" for name in sorted(futures))
         try:
-            parsed = adapting.parse(cell.python + earlier, cell.filename, infer=False)
+            parsed = adapting.parse(cell.python + earlier, cell.filename)
         except SyntaxError as error:
             yield cell, error
             continue

@@ -31,6 +31,7 @@ class Cell(NamedTuple):
 class Notebook(NamedTuple):
     """What matters of a notebook."""
 
+    path: str
     cells: list[Cell]
     #: Whether it was last saved from a Python 2 kernel.
     is_python2: bool
@@ -58,7 +59,7 @@ def read(path: str) -> Notebook:
     if (name := language.get("name") or kernel.get("language") or "python").lower() != "python":
         raise BadInput(f"cannot read {path}: its cells are {name}, not Python")
     cells = [Cell(cell_filename(path, number), text, as_python(text)) for number, text in texts.items()]
-    return Notebook(cells, str(language.get("version", "")).startswith("2.") or kernel.get("name") == "python2")
+    return Notebook(path, cells, str(language.get("version", "")).startswith("2.") or kernel.get("name") == "python2")
 
 
 def as_python(text: str) -> str:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import os
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tf1compat._locations import is_user_file
 from tf1compat.legacy.adapting import dialects, generations
 from tf1compat.legacy.adapting.dialects import Dialect, Reading
 from tf1compat.legacy.settings import Program
+from tf1compat.source import imports
 
 #: Reading stops here, so that a large project starts promptly. The nearest modules are read first.
 _MOST_BYTES = 2_000_000
@@ -36,9 +34,7 @@ def _signs_of_python2(files: dict[Path, tuple[ast.Module, Reading]]) -> Iterator
 def _with_imports(
     main: Path, tree: ast.Module, reading: Reading, parse: Parse
 ) -> Iterator[tuple[Path, tuple[ast.Module, Reading]]]:
-    # Scripts often put the folder above their own on the path as they start.
-    folders = [main.parent, *map(Path, filter(None, sys.path)), Path.cwd(), main.parent.parent]
-    roots = [folder for folder in folders if is_user_file(os.path.join(folder, "any.py"))]
+    roots = imports.roots_for(main)
     pending, seen, size = [(main, tree, reading)], {main.resolve()}, 0
     for path, tree, reading in pending:
         yield path, (tree, reading)
@@ -54,20 +50,5 @@ def _with_imports(
 
 def _imported_files(path: Path, tree: ast.Module, reading: Reading, roots: list[Path]) -> Iterator[Path]:
     for node in ast.walk(tree):
-        if not isinstance(node, ast.Import | ast.ImportFrom) or node.lineno in reading.probing_lines:
-            continue
-        package = getattr(node, "module", None) or ""
-        level = getattr(node, "level", 0)
-        places = path.absolute().parents[level - 1 : level] if level else [*roots, path.parent]
-        for alias in node.names:
-            parts = [part for part in f"{package}.{alias.name}".split(".") if part]
-            yield from next(filter(None, (_files_along(place, parts) for place in places)), [])
-
-
-def _files_along(folder: Path, parts: list[str]) -> list[Path]:
-    """The files that importing the dotted name `parts` from `folder` runs."""
-    files = []
-    for part in parts:
-        files += [file for file in (folder / part / "__init__.py", folder / f"{part}.py") if os.path.isfile(file)][:1]
-        folder /= part
-    return files
+        if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno not in reading.probing_lines:
+            yield from imports.files_imported(node, path, roots)
