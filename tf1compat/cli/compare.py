@@ -1,7 +1,8 @@
 """Cross-check a script's queues against the same pipeline in tf.data, or against your own port.
 
 The script runs until it first takes from a queue. It takes no training step and writes no checkpoint,
-but all of its code before that point does run.
+but all of its code before that point does run. With --training it takes some steps, in memory alone,
+and its training step is compared with your port's.
 """
 
 from __future__ import annotations
@@ -14,10 +15,12 @@ from typing import TYPE_CHECKING
 
 from tf1compat._atomic import check_writable, write_text
 from tf1compat._messages import BadInput, Unsupported, say
+from tf1compat.cli import _compare_training
 from tf1compat.cli._capture import add_limit_argument, add_pipeline_argument, chosen
 from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Port, Settings, Verdict, compare_engines, compare_port
 from tf1compat.crosscheck.port import split_target
+from tf1compat.crosscheck.training import TrainingSettings
 from tf1compat.crosscheck.verdict import UNDECIDED
 from tf1compat.program.capture import with_pipelines
 
@@ -30,13 +33,25 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--against", metavar="FILE:FUNCTION", help="your port: a function that returns a tf.data.Dataset")
+    add(
+        "--training",
+        action="store_true",
+        help="compare the training step: FUNCTION returns a compiled keras.Model, or (step, variables)",
+    )
+    add(
+        "--match",
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="with --training, pair two variables by their names; NEW.T transposes (repeatable)",
+    )
     add_pipeline_argument(parser, " (with --against, default 1)")
     add(
         "--tolerance",
         type=float,
-        default=Settings.tolerance,
         metavar="T",
-        help="floats agree within T * (1 + |old|) (default %(default)g)",
+        help=f"floats agree within T * (1 + |old|) (default {Settings.tolerance:g}); with --training, "
+        f"variables within T of their step (default {TrainingSettings.tolerance:g})",
     )
     add_limit_argument(parser)
     add(
@@ -46,7 +61,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long a port may take over one batch (default 60)",
     )
-    add("--picture", metavar="PNG", help="if images differ, save old, new and difference side by side")
+    add(
+        "--picture",
+        metavar="PNG",
+        help="if images differ, save old, new and difference side by side; with --training, plot losses and errors",
+    )
     add("--report", metavar="FILE", help="write the verdicts as JSON")
     add_script_arguments(parser)
 
@@ -54,9 +73,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     script = script_from(args)
     report, picture = (path and check_writable(path) for path in (args.report, args.picture))
-    settings = Settings(args.tolerance, args.limit, picture)
     if not args.timeout > 0:
         raise BadInput("--timeout must be more than 0")
+    if args.training:
+        return _compare_training.main(args, script, report, picture)
+    if args.match:
+        raise BadInput("--match pairs the variables of a training step, so it needs --training")
+    settings = Settings(Settings.tolerance if args.tolerance is None else args.tolerance, args.limit, picture)
     port = Port(*split_target(args.against), args.timeout) if args.against else None
 
     def job(captured: Captured) -> int:

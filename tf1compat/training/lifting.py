@@ -270,3 +270,17 @@ def _classify(
         dataclasses.replace(each, of=slots[each.name][0], slot=slots[each.name][1]) if each.name in slots else each
         for each in found
     )
+
+
+def forget_bias_of(bias: Op) -> float:
+    """What an LSTM cell adds to its forget gate at every step, given the op of its bias. 0 for any other variable."""
+    for user in ops.users(bias):
+        for op in ops.users(user) if user.type == "ReadVariableOp" else [user]:
+            if op.type in ("LSTMBlockCell", "BlockLSTM"):
+                return float(op.get_attr("forget_bias"))
+            splits = [each for each in ops.consumers(op) if each.type == "Split" and len(each.outputs) == 4]
+            for addition in (each for split in splits for each in split.outputs[2].consumers()):
+                added = ops.origin(addition.inputs[-1]).op
+                if ops.kind(addition) == "Add" and added.type == "Const":
+                    return float(tf.make_ndarray(added.get_attr("value")))
+    return 0.0

@@ -1,0 +1,63 @@
+"""Tells a real difference from chance.
+
+A ReLU near a tie can flip in a right port, and its momentum then carries the error for many steps. So a difference
+counts only if the same variable has it at the same step in three trials, from slightly different weights.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tf1compat._messages import Unsupported
+from tf1compat.crosscheck.training.followers import FollowedAverage, followed_averages
+from tf1compat.crosscheck.training.trial import Trial
+
+_TRIALS_TO_CONFIRM = 3
+_MOST_TRIALS = 8
+
+
+class Failure(NamedTuple):
+    """The first step of a trial at which the port differs."""
+
+    trial: Trial
+    #: The position of the step in the trial.
+    offset: int
+    in_loss: bool
+    #: The positions of the links that differ, the worst first.
+    links: list[int]
+    averages: list[FollowedAverage]
+
+
+def first_failure(trial: Trial) -> Failure | None:
+    if not trial.records:
+        return None
+    averages = followed_averages(trial) if trial.conditions.gradient_scale == 1 else []
+    excess = _excess(trial, averages)
+    seen = np.ones(len(excess), int)
+    for jitter in range(1, _MOST_TRIALS + 1):
+        if not (failing := np.flatnonzero((excess > 1).any(axis=1))).size:
+            return None
+        offset, count = int(failing[0]), len(trial.pairing.links)
+        if seen[offset] >= _TRIALS_TO_CONFIRM:
+            row = excess[offset]
+            links = [int(index) for index in np.argsort(-row[1 : 1 + count], kind="stable") if row[1 + index] > 1]
+            wrong = [each for each, value in zip(averages, row[1 + count :], strict=True) if value > 1]
+            return Failure(trial, offset, bool(row[0] > 1), links, wrong)
+        # Most differences are real, so the first repeats stop at the step in question.
+        again = trial.again(offset + 1 if jitter < _TRIALS_TO_CONFIRM else int(failing[-1]) + 1, jitter)
+        if done := len(again.records):
+            excess[:done] = np.minimum(excess[:done], _excess(again, averages))
+            seen[:done] += 1
+    raise Unsupported(
+        "the sides differ at some steps, but not at the same ones when the steps are repeated",
+        "If the port draws random numbers with NumPy or Python, draw them with TensorFlow or Keras.",
+    )
+
+
+def _excess(trial: Trial, averages: list[FollowedAverage]) -> np.ndarray:
+    """A row for each step, with a column for the loss, for each link, and for each of `averages`."""
+    found = {(each.average, each.link): each.excess for each in followed_averages(trial)} if averages else {}
+    columns = [found.get((each.average, each.link), np.full(len(trial.records), np.inf)) for each in averages]
+    return np.column_stack([trial.losses[2], trial.variable_excess, *columns])
