@@ -8,7 +8,7 @@ import itertools
 import keyword
 import re
 import textwrap
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from types import FunctionType
 from typing import NamedTuple
 
@@ -127,12 +127,16 @@ class Module:
         self.arrays[key] = plain
         return f"ARRAYS[{key!r}]" if intact else f"np.vectorize(lambda s: s[:-1], 'O')(ARRAYS[{key!r}])"
 
-    def source(self, docstring: str) -> str:
+    def definitions(self) -> str:
+        """The source of its constants and functions so far."""
+        return "\n".join([*self._constants, *self._functions])
+
+    def source(self, docstring: str, own_modules: Collection[str] = ()) -> str:
         loading = [
             *comment("The lists and arrays that the script built, which are too long to spell out.", 0),
             f"ARRAYS = dict(np.load(Path(__file__).with_name({literals.text(self.data_file)})))",
         ]
         constants = "\n".join([*(loading if self.arrays else []), *self._constants])
-        head = f'{_MODERN}\n"""{docstring}"""\n\n' + import_block(self.imports)
+        head = f'{_MODERN}\n"""{docstring}"""\n\n' + import_block(self.imports, own_modules)
         draft = "\n\n\n".join(filter(None, [f"{head}\n\n{constants}".rstrip(), *self._functions])) + "\n"
         return formatted(draft)

@@ -79,7 +79,7 @@ class _Copier:
             return f"np.{type(value).__name__}({literals.array(value)})"
         if isinstance(value, tf.DType):
             return literals.dtype(value)
-        if callable(value) and (home := _library_of(value)):
+        if callable(value) and (home := library_of(value)):
             self.module.imports.add("import numpy as np" if home == "numpy" else f"import {home}")
             return f"{'np' if home == 'numpy' else home}.{value.__name__}"
         return self.data(value, preferred_name)
@@ -144,7 +144,7 @@ class _Copier:
             is_library
             or isinstance(owner, np.ndarray | np.generic | re.Pattern)
             or _is_builtin_data(owner)
-            or _library_of(owner)
+            or library_of(owner)
         ):
             return False
         name = uses[0].id
@@ -168,7 +168,7 @@ class _Copier:
         """Give `value` a name in the module, which is `name` unless that means something else already."""
         if isinstance(value, ModuleType):
             statement = _import_of(name, value)
-        elif callable(value) and (home := _library_of(value)):
+        elif callable(value) and (home := library_of(value)):
             statement = f"from {home} import {value.__name__}" + ("" if value.__name__ == name else f" as {name}")
         else:
             source = self.source_of(value, name)
@@ -223,7 +223,7 @@ def _import_of(name: str, module: ModuleType) -> str:
     return f"import {real}" if name == real else f"import {real} as {name}"
 
 
-def _library_of(value: Any) -> str | None:
+def library_of(value: Any) -> str | None:
     """The installed module from which a function or class can be imported."""
     home = getattr(value, "__module__", None) or ("numpy" if isinstance(value, np.ufunc) else "")
     name = getattr(value, "__name__", "")

@@ -7,6 +7,7 @@ import functools
 import linecache
 from types import CodeType
 
+from tf1compat._locations import Location
 from tf1compat.legacy import adapting
 
 
@@ -28,6 +29,14 @@ def definition_of(code: CodeType) -> ast.Module | ast.FunctionDef | None:
 
 def lines_of(node: ast.stmt | ast.expr) -> range:
     return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+
+
+def statement_at(place: Location) -> str:
+    """The innermost statement on a line, or for one with a block, its first line."""
+    nodes = [
+        node for node in ast.walk(tree_of(place.file)) if isinstance(node, ast.stmt) and place.line in lines_of(node)
+    ]
+    return ast.unparse(nodes[-1]).partition("\n")[0] if nodes else ""
 
 
 @functools.cache

@@ -115,6 +115,10 @@ class Code:
         """The statements that a function needs, those of the functions inside it included."""
         return [node for node in self._needed(self._roots(top)) if node.text or node.function]
 
+    def needed_by(self, nodes: list[Node]) -> list[Node]:
+        """Some nodes, and all that they read, directly or not."""
+        return self._needed(nodes)
+
     def extract(self, top: Block, members: list[Node]) -> tuple[Block, list[Node], Node]:
         """Move some statements of one block into a function of their own.
 

@@ -45,7 +45,7 @@ def verify(translation: Translation, settings: crosscheck.Settings) -> dict[str,
     """Run each function in a fresh process, and raise Unsupported unless it matches the script's queues."""
     verdicts = {}
     with tempfile.TemporaryDirectory(prefix="tf1compat-") as folder:
-        migration.save(_staged(translation, folder), folder)
+        migration.save(staged(translation, folder), folder)
         path = os.path.join(folder, translation.module_file)
         copies = _python_functions(translation, path)
         for name, assembly in translation.assemblies.items():
@@ -66,7 +66,7 @@ def verify(translation: Translation, settings: crosscheck.Settings) -> dict[str,
     return verdicts
 
 
-def _staged(translation: Translation, folder: str) -> Translation:
+def staged(translation: Translation, folder: str) -> Translation:
     """The module as it must be to run in `folder`, and to take what the script fed its queues as its generators."""
     module = Draft(translation.source)
     for name, value in translation.places.items():

@@ -65,7 +65,7 @@ class Binding:
 
 def bindings(training: Training, signature: Signature) -> list[Binding]:
     """Every way to call the port that its signature allows."""
-    settings = _settings(training)
+    settings = settings_of(training)
     found: dict[str, Binding] = {}
     for batch in batch_forms(training):
         forms = _for_model(batch) if signature.is_model else _for_step(batch, settings, signature)
@@ -111,7 +111,7 @@ def _for_model(batch: list[Any]) -> Iterator[tuple[Any, ...]]:
             yield one(batch[:labels] + batch[labels + 1 :]), batch[labels]
 
 
-def _settings(training: Training) -> list[Column]:
+def settings_of(training: Training) -> list[Column]:
     found: dict[tuple[str, bytes], Column] = {}
     for position, run in enumerate(training.runs):
         for each in run.inputs:
