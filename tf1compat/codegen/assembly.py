@@ -19,15 +19,13 @@ from tf1compat.codegen.functions import Function
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, identifier, indented, printable
 from tf1compat.codegen.pruning import without_unused_keys
-from tf1compat.engines import datasets
+from tf1compat.engines import datasets, plan
 from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description, type_of
 from tf1compat.pipeline.stages import Batch, Bucket, Fed, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
 
 #: Imitating the queue's order costs time in proportion to its capacity, for each element.
 _LARGEST_IMITATED = 10_000
-#: A queue starts giving at `min_after_dequeue`, but `shuffle` first fills up. This bounds the wait.
-_MOST_POOL_OVER_MINIMUM = 100_000
 
 
 class Assembly:
@@ -137,15 +135,19 @@ class Assembly:
     def _map(self, stage: Map, variable: str) -> Flow:
         return self._decode(stage, self.stream(stage.source, variable))
 
+    def _keys_of(self, stage: Map) -> list[object]:
+        """The keys of the script's dict, if this decoder can return it. The plan may have moved the decoder."""
+        return self._keys if self._keyed and stage.branches is self._keyed.branches else []
+
     def function_for(self, stage: Map, branch: int, flow: Flow, batched: bool) -> Function:
         names = list(flow.names)
-        keys = self._keys if stage is self._keyed else None
+        keys = self._keys_of(stage)
         inputs = [self.context.name_of(v) or n for v, n in zip(stage.branches[branch].inputs, names, strict=True)]
         inputs = [name if new == "value" else new for new, name in zip(inputs, names, strict=True)]
         return functions.write(self.context, stage, stage.branches[branch], inputs, keys, batched)
 
     def _decode(self, stage: Map, flow: Flow, batched: bool = False) -> Flow:
-        if functions.only_passes_on(stage) and stage is not self._keyed:
+        if functions.only_passes_on(stage) and not self._keys_of(stage):
             return flow
         written = [
             self.function_for(stage, n, flow, batched) for n in range(1 if stage.uniform else len(stage.branches))
@@ -160,7 +162,7 @@ class Assembly:
             )
         elif written[0].tables:
             function = f"lambda {flow.parameters}: {written[0].called_on(*flow.names)}"
-        if in_order := functions.needs_order(stage):
+        if in_order := plan.decodes_in_order(stage):
             remark = "Not in parallel: seeded draws and Python functions must see the records in order."
         elif functions.spells_batch_size(stage):
             remark = "The script's batch size is written into this function. Change the two together."
@@ -169,7 +171,7 @@ class Assembly:
         self.factory.apply(
             stage, flow, call("map", function, num_parallel_calls=None if in_order else "tf.data.AUTOTUNE"), remark
         )
-        return Flow(flow.variable, written[0].outputs, tuple(self._keys) if stage is self._keyed else None)
+        return Flow(flow.variable, written[0].outputs, tuple(self._keys_of(stage)) or None)
 
     @stream.register
     def _zip(self, stage: Zip, variable: str) -> Flow:
@@ -195,61 +197,52 @@ class Assembly:
 
     @stream.register
     def _queue(self, stage: Queue, variable: str) -> Flow:
-        if len(stage.sources) > 1:
-            parts = self._branches(stage)
-            choice = call(
-                "tf.data.Dataset.choose_from_datasets",
-                f"[{', '.join(part.variable for part in parts)}]",
-                f"tf.data.Dataset.range({len(parts)}).repeat()",
-                stop_on_empty_dataset=False,
-            )
-            remark = "Thread timing decided each source's share. Here they take turns."
-            return self._shuffle(stage, self.factory.assign(stage, Flow(variable, parts[0].names), choice, remark))
-        decoder = stage.source
-        if (
-            isinstance(decoder, Map)
-            and isinstance(decoder.source, Read | Producer | Zip)
-            and not functions.needs_order(decoder)
-        ):
-            return self._decode(decoder, self._shuffled(stage, decoder.source, variable))
-        return self._shuffled(stage, decoder, variable)
-
-    def _shuffled(self, queue: Queue, source: Stage, variable: str) -> Flow:
-        """Shuffle as early as gives the same result, where elements are cheapest to hold."""
-        if isinstance(source, Read) and source.format.kind == "whole" and not source.up_to:
-            return sources.read(self.factory, source, self._shuffle(queue, self.stream(source.source, variable)))
-        return self._shuffle(queue, self.stream(source, variable))
-
-    def _shuffle(self, stage: Queue, flow: Flow) -> Flow:
-        if not stage.shuffle:
+        planned = plan.for_queue(stage, datasets.counter(self.description.state))
+        if planned.earlier:
+            return self.stream(planned.earlier, variable)
+        flow = self._merged(stage, variable) if planned.merges else self.stream(stage.source, variable)
+        if planned.order is plan.Order.AS_THEY_CAME:
             return flow
         seed, least = self.factory.seed(stage.seeds), stage.min_after_dequeue
-        if datasets.seed_fixes_order(stage, self.description.state):
-            sparse = any(isinstance(value, tf.SparseTensor) for value in stage.element)
-            early = isinstance(stage.source, Map) and not functions.needs_order(stage.source)
-            if least <= _LARGEST_IMITATED and stage.seeds[0] == self.context.graph_seed and (early or not sparse):  # type: ignore[index]
+        if planned.order is plan.Order.THE_QUEUES_OWN:
+            if self._can_imitate(stage):
                 shuffle = self.module.include(helpers.shuffle_as_queue)
-                return self.factory.assign(stage, flow, call(shuffle, flow.variable, capacity=least + 1, seed=seed))
+                return self.factory.assign(stage, flow, call(shuffle, flow.variable, capacity=planned.pool, seed=seed))
             self.module.notes.append(f"{stage.location}: the module's seeded order is not the queue's seeded order.")
-        pool = min(stage.capacity or least + _MOST_POOL_OVER_MINIMUM, least + _MOST_POOL_OVER_MINIMUM)
-        remark = (
-            f"The queue drew from {least + 1:,} to {pool:,} examples, and was mostly full." if pool > least + 1 else ""
+        remark = f"The queue drew from {least + 1:,} to {planned.pool:,} examples, and was mostly full."
+        shuffle = call("shuffle", str(planned.pool), seed=seed)
+        return self.factory.apply(stage, flow, shuffle, remark if planned.pool > least + 1 else "")
+
+    def _merged(self, stage: Queue, variable: str) -> Flow:
+        parts = self._branches(stage)
+        choice = call(
+            "tf.data.Dataset.choose_from_datasets",
+            f"[{', '.join(part.variable for part in parts)}]",
+            f"tf.data.Dataset.range({len(parts)}).repeat()",
+            stop_on_empty_dataset=False,
         )
-        return self.factory.apply(stage, flow, call("shuffle", str(pool), seed=seed), remark)
+        remark = "Thread timing decided each source's share. Here they take turns."
+        return self.factory.assign(stage, Flow(variable, parts[0].names), choice, remark)
+
+    def _can_imitate(self, queue: Queue) -> bool:
+        """Whether `helpers.shuffle_as_queue` can give this queue's order, and in reasonable time."""
+        is_dense = not any(isinstance(value, tf.SparseTensor) for value in queue.source.element)
+        has_graph_seed = queue.seeds is not None and queue.seeds[0] == self.context.graph_seed
+        return is_dense and has_graph_seed and queue.min_after_dequeue <= _LARGEST_IMITATED
 
     @stream.register
     def _batch(self, stage: Batch, variable: str) -> Flow:
         queue, size = stage.source, self.factory.setting("batch_size", stage.size)
         drop = not stage.keep_remainder
-        if stage.pad and isinstance(queue, Queue) and any(None in (shape or ()) for shape in queue.shapes):
+        if plan.pads(stage) and isinstance(queue, Queue):
             flow = self.stream(queue, variable)
             return self.factory.assign(
                 stage, flow, self._padded(flow, variable, size, queue.shapes, queue.element, drop)
             )
         batch = call("batch", size, drop_remainder=drop or None)
         decoder = queue.source if isinstance(queue, Queue) and len(queue.sources) == 1 else None
-        if isinstance(queue, Queue) and isinstance(decoder, Map) and self.can_vectorise(decoder):
-            flow = self.factory.apply(stage, self._shuffled(queue, decoder.source, variable), batch)
+        if isinstance(decoder, Map) and self.can_vectorise(decoder):
+            flow = self.factory.apply(stage, self.stream(queue.on(decoder.source), variable), batch)
             return self._decode(decoder, flow, batched=True)
         return self.factory.apply(stage, self.stream(queue, variable), batch)
 

@@ -28,10 +28,6 @@ class Function:
         return literals.call(self.name, *arguments, *self.tables)
 
 
-def needs_order(stage: Map) -> bool:
-    return any(schedule.needs_order(op) for branch in stage.branches for op in branch.ops)
-
-
 def spells_batch_size(stage: Map) -> bool:
     """Whether the ops after a batch may have its size as a constant, as in `tf.reshape(x, [batch_size, -1])`."""
     sizes = [earlier.size for earlier in stage.walk() if isinstance(earlier, Batch)]

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
-from tf1compat.engines import batching, decoders, files, schedule, seeded_shuffle, service, sizes, sources
+from tf1compat.engines import batching, decoders, files, plan, seeded_shuffle, service, sizes, sources
 from tf1compat.engines.replay import Replayer
 from tf1compat.engines.service_workers import WorkerWatch
 from tf1compat.engines.sources import FOR_EVER, Shard
@@ -27,8 +27,6 @@ CHUNK_BYTES = 8 << 20
 _LARGE_RECORD_BYTES = 1 << 18
 _MOST_ROWS_IN_CHUNK = 4096
 _NAMES_AT_ONCE = 64
-#: A queue starts giving at `min_after_dequeue`, but `shuffle` first fills up. This bounds the wait.
-_MOST_POOL_OVER_MINIMUM = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,14 +81,9 @@ def first_names(stage: Read, state: State, options: Options, count: int) -> list
         return list(session.run(names, builder.replayer.feeds))
 
 
-def seed_fixes_order(queue: Queue, state: State) -> bool:
-    """Whether a shuffling queue holds the same elements at each draw, however its threads are timed."""
-    if not queue.seeds or queue.threads > 1 or len(queue.sources) > 1 or not queue.source.ordered:
-        return False
-    least = queue.min_after_dequeue
-    if queue.capacity == least + 1:
-        return True
-    return not queue.endless and count_elements(queue.source, state, least + 1) <= least
+def counter(state: State) -> plan.Counter:
+    """`count_elements` for the stages of one pipeline."""
+    return lambda stage, most: count_elements(stage, state, most)
 
 
 def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
@@ -211,27 +204,27 @@ class Builder:
 
     @_build.register
     def _queue(self, stage: Queue, chunk: int | None) -> Stream:
-        if len(stage.sources) > 1:
+        planned = plan.for_queue(stage, None if self._is_remote else counter(self.state))
+        if planned.merges:
             turns = tf.data.Dataset.range(len(stage.sources)).repeat()
             rows = [self.stream(source).rows() for source in stage.sources]
             merged = Stream(tf.data.Dataset.choose_from_datasets(rows, turns, stop_on_empty_dataset=False))
-        elif not stage.shuffle:
+        elif planned.order is plan.Order.AS_THEY_CAME:
             return self.stream(stage.source, chunk)
-        elif stage.seeds and not self._is_remote and seed_fixes_order(stage, self.state):
-            return seeded_shuffle.shuffled(self.stream(stage.source, chunk), stage.seeds, stage.min_after_dequeue + 1)
-        elif _can_shuffle_first(stage):
-            return self._build(stage.source.on(stage.on(stage.source.source)), chunk)
+        elif planned.order is plan.Order.THE_QUEUES_OWN and stage.seeds:
+            return seeded_shuffle.shuffled(self.stream(stage.source, chunk), stage.seeds, planned.pool)
+        elif planned.earlier:
+            return self._build(planned.earlier, chunk)
         else:
             merged = self.stream(stage.source)
-        if not stage.shuffle:
+        if planned.order is plan.Order.AS_THEY_CAME:
             return merged
-        pool = min(stage.capacity or FOR_EVER, stage.min_after_dequeue + _MOST_POOL_OVER_MINIMUM)
         seed = hash(seeds) % 2**31 if (seeds := self._seeds_for(stage)) else None
-        return Stream(merged.rows().shuffle(pool, seed))
+        return Stream(merged.rows().shuffle(planned.pool, seed))
 
     @_build.register
     def _batch(self, stage: Batch, chunk: int | None) -> Stream:
-        if stage.pad and isinstance(stage.source, Queue) and any(None in (s or ()) for s in stage.source.shapes):
+        if plan.pads(stage) and isinstance(stage.source, Queue):
             rows = self.stream(stage.source).rows()
             return Stream(batching.padded(rows, stage.size, stage.source.shapes, stage.keep_remainder))
         source = self.stream(stage.source, self.chunk_for(stage.source, stage.size))
@@ -245,19 +238,3 @@ class Builder:
 
 def _without_empty_chunks(chunks: tf.data.Dataset) -> Stream:
     return Stream(chunks.filter(lambda *columns: tf.shape(columns[0])[0] > 0), UNEVEN)
-
-
-def _can_shuffle_first(queue: Queue) -> bool:
-    """Whether the shuffle can move ahead of the stage before it, where elements are cheap to hold and to fill with."""
-    stage = queue.source
-    if isinstance(stage, Read):
-        return stage.format.kind == "whole" and not stage.up_to
-    if not isinstance(stage, Map):
-        return False
-    sees_order = any(schedule.needs_order(op) for branch in stage.branches for op in branch.ops)
-    if sees_order and queue.threads == 1 and stage.ordered:
-        return False
-    before = stage.source
-    names_only = isinstance(before, Read) and before.format.kind == "whole"
-    decoded = sizes.static_bytes(stage.element)
-    return names_only or sizes.element_bytes(before) <= max(2 * (decoded or 0), 2048)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import tensorflow as tf
 
-from tf1compat.engines import rounding, schedule
+from tf1compat.engines import plan, rounding, schedule
 from tf1compat.engines.replay import Replayer
 from tf1compat.engines.schedule import Mode, Segment
 from tf1compat.engines.streams import Stream
@@ -90,7 +90,7 @@ def _checked(stage: Map, flat: Sequence[tf.Tensor], stacked: bool) -> tuple[ops.
 def _deal(stage: Map, stream: Stream, replayer: Replayer) -> Stream:
     """Hand records to differing branches in turn, which is one of the orders that their threads could take."""
     runs = [rounding.as_in_a_session(replayer.function(b), schedule.varying_ops(b)) for b in stage.branches]
-    in_order = any(schedule.needs_order(op) for branch in stage.branches for op in branch.ops)
+    in_order = plan.decodes_in_order(stage)
 
     def function(number: tf.Tensor, element: Sequence[ops.Value]) -> tuple[ops.Value, ...]:
         inputs = _used(stage.fragment, element)
