@@ -9,13 +9,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tf1compat._checkpoint import load_checkpoint
     from tf1compat._compare import compare
     from tf1compat._install import install
     from tf1compat._messages import Error
     from tf1compat._pipeline import Pipeline, lift
 
 __version__ = "0.1.0"
-__all__ = ["Error", "Pipeline", "compare", "install", "lift"]
+__all__ = ["Error", "Pipeline", "compare", "install", "lift", "load_checkpoint"]
 
 _HOMES = {
     "Error": "_messages",
@@ -23,6 +24,7 @@ _HOMES = {
     "lift": "_pipeline",
     "compare": "_compare",
     "install": "_install",
+    "load_checkpoint": "_checkpoint",
 }
 
 
