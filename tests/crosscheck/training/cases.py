@@ -1,0 +1,113 @@
+"""Old scripts, each with right ports and with ports that have one mistake.
+
+A key is a script of old/ with its arguments. Its port is the module of the same name in ports/, given the same
+arguments and a case's options. Each case starts with RIGHT, or with the trap that should be named.
+"""
+
+RIGHT, UNNAMED = "right", None
+PLAIN = {"plain": True}
+
+CASES = {
+    "optimizers adam": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("epsilon", {"epsilon": 1e-7}),
+        ("epsilon", {"epsilon": 1e-7, **PLAIN}),
+        ("adam-epsilon-place", {"keras_rule": True, **PLAIN}),
+        ("adam-step-count", {"count": 1}),
+        ("optimizer-setting", {"beta_2": 0.99}),
+        ("learning-rate", {"learning_rate": 0.0101, **PLAIN}),
+        ("initializer", {"start": "uniform", **PLAIN}),
+    ],
+    "optimizers adam sparse": [(RIGHT, PLAIN), ("sparse-repeats", {"dense": False})],
+    "optimizers adam sparse clip": [(RIGHT, {}), ("clipping", {"clip_first": False, **PLAIN})],
+    "optimizers adamw": [(RIGHT, {}), ("weight-decay", {"weight_decay": 0.001})],
+    "optimizers rmsprop": [
+        (RIGHT, {}),
+        ("rmsprop-start", {"ones": False}),
+        ("rmsprop-decay", {"rho": 0.9, **PLAIN}),
+        ("epsilon", {"epsilon": 1e-7, **PLAIN}),
+    ],
+    "optimizers rmsprop sparse": [(RIGHT, PLAIN), ("sparse-absent-rows", {"put_back": False, **PLAIN})],
+    "optimizers momentum": [
+        (RIGHT, {}),
+        ("momentum-includes-rate", {"keras_rule": True}),
+        ("learning-rate", {"boundary": 2499}),
+        ("learning-rate", {"boundary": 25_000, **PLAIN}),
+    ],
+    "optimizers nesterov guard": [
+        (RIGHT, {}),
+        ("optimizer-setting", {"nesterov": False}),
+        ("clipping", {"global_clipnorm": None, **PLAIN}),
+    ],
+    "optimizers nesterov sparse": [(RIGHT, {}), ("sparse-absent-rows", {"put_back": False})],
+    "optimizers adagrad": [(RIGHT, PLAIN), ("epsilon", {"epsilon": 1e-7})],
+    "optimizers adadelta": [(RIGHT, PLAIN), ("epsilon", {"epsilon": 1e-7})],
+    "optimizers ftrl sparse": [(RIGHT, PLAIN), ("sparse-absent-rows", {"put_back": False, **PLAIN})],
+    "optimizers stuck": [(RIGHT, {}), ("step-never-advances", {"decays": True})],
+    "convnet": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("batch-norm-variance", {"fused": False}),
+        ("batch-norm-momentum", {"momentum": 0.99, **PLAIN}),
+        ("batch-norm-scale", {"scale": True}),
+        ("layer-defaults", {"use_bias": True, **PLAIN}),
+        ("layer-defaults", {"activation": None}),
+        ("layer-defaults", {"slope": 0.3, **PLAIN}),
+        ("layer-defaults", {"stride": 3, **PLAIN}),
+        ("batch-norm-mode", {"frozen": True, **PLAIN}),
+        ("l2-factor", {"l2": 0.01}),
+        ("penalty-counted", {"l2": 0.0, **PLAIN}),
+        ("lrn", {"alpha": 0.02, **PLAIN}),
+        ("conv-transpose", {"crop": [0, 1], **PLAIN}),
+        ("resize", {"half_pixel": True}),
+        ("dropout", {"drop": 0.8}),
+        ("dropout", {"drop": 0.0, **PLAIN}),
+        ("from-logits", {"from_logits": False}),
+        ("evaluation-mode", {"always_drop": True}),
+    ],
+    "recurrent lstm": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("lstm", {"swap": True, **PLAIN}),
+        ("lstm", {"forget_bias": 0.0, **PLAIN}),
+        ("sequence-length", {"zero_output": False}),
+        ("initializer", {"orthogonal": True}),
+    ],
+    "recurrent gru": [(RIGHT, {}), (RIGHT, PLAIN), ("gru", {"swap": True, **PLAIN}), ("gru", {"reset_after": True})],
+    "gan": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("shared-global-step", {"shared_count": False}),
+        (UNNAMED, {"spread": 0.9, **PLAIN}),
+    ],
+    "gan one": [(RIGHT, PLAIN), ("adam-step-count", {"one_adam": False, **PLAIN})],
+    "habits weighted": [
+        (RIGHT, {}),
+        (RIGHT, {"average": "before"}),
+        ("loss-reduction", {"divisor": 24}),
+        ("penalty-counted", {"l2": 0.05}),
+        ("update-ops", {"momentum": 0.99}),
+        ("batch-norm-epsilon", {"epsilon": 1e-8}),
+        ("batch-norm-mode", {"trainable": False}),
+        ("moving-average", {"average": None}),
+        ("moving-average", {"average": None, "use_ema": True}),
+        ("moving-average", {"decay": 0.999}),
+        ("moving-average", {"from_zero": True}),
+    ],
+    "habits summed ordered": [
+        (RIGHT, {}),
+        ("loss-reduction", {"divisor": 3}),
+        ("moving-average", {"average": "lagging"}),
+    ],
+    "habits soft": [(RIGHT, {}), ("label-gradient", {"stop": False})],
+    "towers": [
+        (RIGHT, {}),
+        (RIGHT, {"joined": False}),
+        (RIGHT, {"joined": False, "keeps_below": True}),
+        (RIGHT, {"given_rate": True}),
+        ("learning-rate", {"drop_at": 61}),
+        ("dropout", {"noise_shape": [1, 9]}),
+    ],
+    "estimator": [(RIGHT, {}), (RIGHT, PLAIN), (UNNAMED, {"divisor": 256})],
+}
