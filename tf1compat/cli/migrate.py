@@ -1,6 +1,7 @@
 """Write a script's input pipelines as a plain TensorFlow 2 module, and prove it against the script's queues.
 
 The script runs until it first takes from a queue, and is never changed. Nothing is written unless all of it matches.
+With --training, it takes a few steps, and the whole program is written as Keras 3 and tf.data.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from tf1compat.cli._script import add_script_arguments, script_from
 from tf1compat.crosscheck import Settings
 from tf1compat.hooks import when_imported
 from tf1compat.migrate.project import project_of
+from tf1compat.migrate.training import command as training
 from tf1compat.program.capture import with_pipelines
 
 if TYPE_CHECKING:
@@ -26,8 +28,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="FILE", help="the module to write, such as input_data.py")
-    add("--force", action="store_true", help="replace FILE if it exists")
+    add("-o", "--output", required=True, metavar="PATH", help="the module to write, or with --training the folder")
+    add("--training", action="store_true", help="write the whole program: input, Keras 3 model, step and loop")
+    add("--force", action="store_true", help="replace PATH if it exists")
     add_pipeline_argument(parser)
     add_limit_argument(parser)
     add("--no-verify", action="store_true", help="write the module without running it")
@@ -47,6 +50,10 @@ def record_calls() -> None:
 
 def main(args: argparse.Namespace) -> int:
     script, settings, started_in = script_from(args), Settings(limit=args.limit), os.getcwd()
+    if args.training:
+        if args.pipeline:
+            raise BadInput("--pipeline does not go with --training, which writes every pipeline that the loop uses")
+        training.migrate(script, args.output, settings, force=args.force, verify=not args.no_verify)
     if not args.output.endswith(".py") or os.path.basename(args.output) == ".py":
         raise BadInput(f"cannot write a module to {args.output}", "Give it a name that ends in .py.")
     folder, name = os.path.split(path := os.path.abspath(args.output))

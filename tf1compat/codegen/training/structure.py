@@ -1,0 +1,338 @@
+"""Decides which of the script's functions stay functions, which become layers, and who owns each variable.
+
+A function that uses variables becomes a layer class, and calls of it that use the same variables become one instance.
+A function is inlined into its caller if it holds part of the training step, or shares a variable with code outside it.
+"""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import CodeType
+from typing import TypeAlias
+
+from tf1compat.codegen.invocations import Invocation
+from tf1compat.codegen.module import identifier
+from tf1compat.codegen.training.layers import Layer, LayerUse
+from tf1compat.codegen.training.scope import Scope
+from tf1compat.codegen.training.tracing import position
+from tf1compat.graph import ops, steps
+from tf1compat.graph.ops import Op
+
+#: Attributes that a Keras model, or the Trainer, has already.
+_TAKEN = """
+    activity_regularizer add_loss add_variable add_weight autocast build built call compile compiled compute_loss
+    distribute_strategy dtype evaluate export fit flags history input input_spec inputs jit_compile layers losses loss
+    metrics name optimizer output outputs path predict predict_step quantize save stop_training summary test_step
+    train_step trainable trainable_variables trainable_weights training variables weights
+"""
+TAKEN_ATTRIBUTES = frozenset(_TAKEN.split())
+_SAYS_NOTHING = {"main", "train", "run", "<module>", "run_training", "build", "build_model", "build_graph"}
+_AUTOMATIC_NAME = re.compile(
+    r"(conv\w*d(_transpose)?|Conv|dense|fully_connected|batch_normalization|BatchNorm|Variable|\w+_cell)(_\d+)?"
+)
+
+
+@dataclass(eq=False)
+class Instance:
+    """A layer that stands for one or more calls of a function of the script's. The Trainer is the outermost."""
+
+    invocations: list[Invocation]
+    owner: Instance | None = None
+    #: What it holds, each with its attribute, in the order of first use.
+    members: dict[Member, str] = field(default_factory=dict)
+
+
+#: A bare op is a variable that belongs to no layer.
+Member: TypeAlias = "Instance | Layer | Op"
+
+
+class Structure:
+    def __init__(self, scope: Scope, uses: list[LayerUse]) -> None:
+        self.scope, self.uses = scope, uses
+        #: Stands for all the code that ends up in the Trainer's methods.
+        self.root = Invocation(compile("", "", "exec"), {}, None)
+        self.layer_of = {v: layer for use in uses for layer in use.layers for v in layer.weights.values()}
+        covered = {op for use in uses for op in use.ops}
+        self._reads: list[tuple[Op, Layer | Op]] = [(use.last_op, layer) for use in uses for layer in use.layers]
+        self._reads += [(op, self.layer_of.get(v, v)) for op, v in scope.reads() if op not in covered]
+        self._reads.sort(key=lambda read: position(read[0]))
+        self._inlined: set[Invocation] = set()
+        #: The network that a script builds at its top level, and the ops and calls that were moved into it.
+        self._network: Invocation | None = None
+        self._moved: set[Op | Invocation] = set()
+        self._inline_steps()
+        while self._inline_sharers():
+            pass
+        self._gather_network()
+        self.trainer = Instance([self.root])
+        self.instance_of = self._instances()
+        self.owner_of: dict[Member, Instance] = {}
+        self._place_members()
+
+    # Where things are.
+
+    def home(self, op: Op) -> Invocation:
+        """The call in whose body `op` is written."""
+        if op in self._moved and self._network:
+            return self._network
+        if op in self.scope.penalties or op not in self.scope.places:
+            return self.root
+        return self._kept(self.scope.places[op].invocation)
+
+    def parent(self, invocation: Invocation) -> Invocation:
+        if invocation in self._moved and self._network:
+            return self._network
+        return self._kept(invocation.caller and invocation.caller.invocation)
+
+    def chain(self, invocation: Invocation) -> list[Invocation]:
+        """The calls that lead to `invocation`, from the root to itself."""
+        found = [invocation]
+        while found[-1] is not self.root:
+            found.append(self.parent(found[-1]))
+        return found[::-1]
+
+    def is_network(self, invocation: Invocation) -> bool:
+        return invocation is self._network
+
+    def _kept(self, invocation: Invocation | None) -> Invocation:
+        kept = (each for each in _callers(invocation) if each not in self._inlined and _is_plain_function(each.code))
+        return next(kept, self.root)
+
+    def names_in(self, invocation: Invocation) -> dict[str, str]:
+        """The script's variable for each tensor, in a call and in those that were inlined into it."""
+        return self._names[self.root if invocation is self._network else invocation]
+
+    def path(self, member: Member) -> list[Member]:
+        """The members that lead from the Trainer to `member`."""
+        owner = self.owner_of[member]
+        return [member] if owner is self.trainer else [*self.path(owner), member]
+
+    # Inlining.
+
+    def _inline_steps(self) -> None:
+        scope, places = self.scope, self.scope.places
+        at_root = [op for call in scope.step_calls for op in call.ops[:1]]
+        at_root += [op for op in scope.forward if any(tensor.op in scope.penalties for tensor in op.inputs)]
+        at_root = [op for op in at_root if op not in scope.penalties]
+        gradients = [op for call in scope.step_calls for op in call.ops if op in scope.needed]
+        at_root += ops.descendants(gradients, scope.needed) & scope.forward
+        at_root += [
+            op for op in scope.forward if steps.writes_variable(op) and steps.written_variable(op) in scope.trainable
+        ]
+        # A function that only works on counters, such as a schedule, has no weights of its own to be a layer for.
+        at_root += [op for op, member in self._reads if isinstance(member, Op) and not self._is_weight(member)]
+        for invocation in {places[op].invocation for op in at_root if op in places}:
+            self._inlined.update(_callers(invocation))
+        # The branch of a `tf.cond` is written as a nested function already.
+        for call in scope.recording.calls:
+            for body in filter(lambda body: body.span, call.bodies):
+                around = {
+                    place.invocation for place in scope.recording.stack(scope.recording.operations[call.span[-1]])
+                }
+                stack = scope.recording.stack(scope.recording.operations[body.span[-1]])
+                self._inlined.update([place.invocation for place in stack if place.invocation not in around][-1:])
+
+    def _is_weight(self, variable: Op) -> bool:
+        source = self.scope.variables.get(variable)
+        return variable in self.scope.trainable or (source is not None and bool(source.shape.rank))
+
+    def _identities(self) -> dict[Invocation, object]:
+        """For each call that uses variables, a value that is equal for calls of one instance."""
+        used: dict[Invocation, set[Layer | Op]] = defaultdict(set)
+        for op, member in self._reads:
+            for invocation in self.chain(self.home(op))[1:]:
+                used[invocation].add(member)
+        keys = {each: (each.code, len(self.chain(each)) if _recurs(each) else 0) for each in used}
+        return {self.root: None} | {each: (keys[each], frozenset(members)) for each, members in used.items()}
+
+    def _inline_sharers(self) -> bool:
+        """Inline the innermost of the calls that share a layer, a variable or an instance. False if none do."""
+        identities = self._identities()
+        users: dict[object, set[Invocation]] = defaultdict(set)
+        for op, member in self._reads:
+            users[member].add(self.home(op))
+        for invocation, identity in identities.items():
+            if identity:
+                users[identity].add(self.parent(invocation))
+        sharers = set()
+        for invocations in users.values():
+            # The Trainer can reach any layer through its attributes.
+            inner = invocations - {self.root}
+            if len({identities[each] for each in inner}) > 1:
+                depth = max(len(self.chain(each)) for each in inner)
+                sharers.update(each for each in inner if len(self.chain(each)) == depth)
+        self._inlined |= sharers
+        return bool(sharers)
+
+    def _gather_network(self) -> None:
+        """Where the script calls layers at its top level, make one model of them and of all that leads to them."""
+        scope = self.scope
+        updates = [op for call in scope.step_calls for op in call.ops if op in scope.needed]
+        updates += [
+            op for op in scope.forward if steps.writes_variable(op) and steps.written_variable(op) in scope.trainable
+        ]
+        later = ops.descendants(updates, scope.needed)
+        weighted = [
+            op
+            for op, member in self._reads
+            if op not in later and (isinstance(member, Layer) or self._is_weight(member))
+        ]
+        direct = [op for op in weighted if self.home(op) is self.root]
+        if not direct:
+            return
+        members = steps.needed_ops(weighted, scope.given)
+        counters = [op for op in members if ops.kind(op) in ops.VARIABLES and not self._is_weight(op)]
+        members -= ops.descendants(counters, members) - ops.descendants(weighted, members) - set(weighted)
+        moved: set[Op | Invocation] = set()
+        while True:
+            chains = {op: self.chain(self.home(op)) for op in members}
+            calls = {chain[1] for chain in chains.values() if len(chain) > 1} - moved
+            if not calls:
+                break
+            # A call moves as a whole, and so must whatever its other ops need.
+            moved |= calls
+            inside = [op for op in scope.forward if calls.intersection(self.chain(self.home(op)))]
+            members |= steps.needed_ops(inside, scope.given)
+        moved.update(op for op, chain in chains.items() if len(chain) == 1 and op not in scope.penalties)
+        moved.update(op for use in self.uses if use.last_op in moved for op in use.ops)
+        common = [set(_callers(scope.places[op].invocation)) for op in direct]
+        named = next(each for each in _callers(scope.places[direct[0]].invocation) if all(each in c for c in common))
+        name = "model" if name_of(named) in _SAYS_NOTHING or not name_of(named).isidentifier() else name_of(named)
+        self._network, self._moved = Invocation(named.code.replace(co_name=name), {}, None, values=named.values), moved
+
+    # Instances and their members.
+
+    def _instances(self) -> dict[Invocation, Instance]:
+        instances: dict[object, Instance] = {None: self.trainer}
+        found = {}
+        for invocation, identity in self._identities().items():
+            found[invocation] = instances.setdefault(identity, Instance([]))
+            if identity:
+                found[invocation].invocations.append(invocation)
+        return found
+
+    def _place_members(self) -> None:
+        self._names: dict[Invocation, dict[str, str]] = defaultdict(dict)
+        every = {each for invocation, _ in self.scope.places.values() for each in _callers(invocation)}
+        for invocation in sorted(
+            every, key=lambda each: (-len(list(_callers(each))), each.code.co_filename, each.code.co_firstlineno)
+        ):
+            self._names[self._kept(invocation)] |= invocation.variables
+        first_use: dict[Member, Op] = {}
+        for op, read in sorted(self._reads, key=lambda read: self.home(read[0]) is self.root):
+            member: Member = read
+            for invocation in reversed(self.chain(self.home(op))):
+                if member not in self.owner_of or (
+                    self.owner_of[member] is self.trainer and invocation is not self.root
+                ):
+                    self.owner_of[member] = self.instance_of[invocation]
+                    first_use[member] = op
+                member = self.instance_of[invocation]
+        by_function: dict[CodeType, list[tuple[Instance, Member]]] = defaultdict(list)
+        for member in sorted(first_use, key=lambda member: position(first_use[member])):
+            owner = self.owner_of[member]
+            by_function[owner.invocations[0].code].append((owner, member))
+            if isinstance(member, Instance):
+                member.owner = owner
+        for members in by_function.values():
+            self._name_members(members, first_use)
+
+    def _name_members(self, members: list[tuple[Instance, Member]], first_use: dict[Member, Op]) -> None:
+        """Members that come from the same line of a function get the same attribute in all its instances."""
+        seen: Counter[object] = Counter()
+        places: dict[object, list[tuple[Instance, Member]]] = defaultdict(list)
+        for owner, member in members:
+            place = self._lines_to(first_use[member], owner), _generic_name(member)
+            seen[owner, place] += 1
+            places[place, seen[owner, place]].append((owner, member))
+        taken = set(TAKEN_ATTRIBUTES)
+        for same in places.values():
+            own = {self._own_name(member, owner) for owner, member in same}
+            preferred = (own.pop() if len(own) == 1 else None) or _generic_name(same[0][1])
+            name = identifier(f"{preferred}_layer" if preferred in TAKEN_ATTRIBUTES else preferred, taken)
+            taken.add(name)
+            for owner, member in same:
+                owner.members[member] = name
+
+    def _lines_to(self, op: Op, owner: Instance) -> tuple[int, ...]:
+        """The line of the owner's function from which `op` was made, and those of the calls inlined there."""
+        stack = self.scope.recording.stack(op)
+        return tuple(place.line for place in stack if self._kept(place.invocation) in owner.invocations)
+
+    def _own_name(self, member: Member, owner: Instance) -> str | None:
+        """The name that the script gave: a variable's Python name, or the scope that a layer's variables share."""
+        names = [variable.name.split("/") for variable in self.variables_in(member)]
+        if isinstance(member, Op):
+            python_name = self.names_in(owner.invocations[0]).get(member.outputs[0].name)
+            name = python_name or names[0][-1]
+        elif isinstance(member, Instance) and owner is self.trainer:
+            return None
+        else:
+            shared = _common_start([name[:-1] for name in names])
+            around = _common_start([variable.name.split("/")[:-1] for variable in self._all_variables(owner)])
+            name = shared[-1] if len(shared) > len(around) or (shared and owner.owner is self.trainer) else ""
+        return None if _AUTOMATIC_NAME.fullmatch(name) or not name[:1].isalpha() else snake_case(name)
+
+    def _all_variables(self, instance: Instance) -> list[Op]:
+        return [v for member, owner in self.owner_of.items() if owner is instance for v in self.variables_in(member)]
+
+    def variables_in(self, member: Member) -> list[Op]:
+        """The script's variables that a member holds, however deep."""
+        if isinstance(member, Instance):
+            return self._all_variables(member)
+        return list(member.weights.values()) if isinstance(member, Layer) else [member]
+
+
+def _callers(invocation: Invocation | None) -> Iterator[Invocation]:
+    """A call and all those around it, innermost first."""
+    while invocation:
+        yield invocation
+        invocation = invocation.caller and invocation.caller.invocation
+
+
+def _is_plain_function(code: CodeType) -> bool:
+    """False for a lambda, a comprehension, a generator, and the top level of a module or a class."""
+    is_function = code.co_flags & inspect.CO_OPTIMIZED and not code.co_flags & inspect.CO_GENERATOR
+    return bool(is_function) and code.co_name.isidentifier()
+
+
+def name_of(invocation: Invocation) -> str:
+    """A function's name, or for a constructor or a `__call__`, its class's."""
+    if invocation.name in ("__init__", "__call__", "call"):
+        for value in list(invocation.globals.values()):
+            if (
+                isinstance(value, type)
+                and getattr(vars(value).get(invocation.name), "__code__", None) is invocation.code
+            ):
+                return value.__name__
+    return invocation.name.strip("_") or "block"
+
+
+def _recurs(invocation: Invocation) -> bool:
+    return sum(each.code == invocation.code for each in _callers(invocation)) > 1
+
+
+def _common_start(paths: list[list[str]]) -> list[str]:
+    found = []
+    for parts in zip(*paths, strict=False):
+        if len(set(parts)) > 1:
+            break
+        found.append(parts[0])
+    return found
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower().strip("_")
+
+
+def _generic_name(member: Member) -> str:
+    if isinstance(member, Instance):
+        return re.sub(r"^(create|build|make|add)_(?=[a-z])", "", snake_case(name_of(member.invocations[0])))
+    if isinstance(member, Layer):
+        return member.kind
+    name = re.sub(r"_\d+$", "", member.name.rpartition("/")[2])
+    return "weight" if name in ("Variable", "weights") else snake_case(name)

@@ -1,0 +1,574 @@
+"""Brings the script's own Python into the new program, statement by statement.
+
+Each `sess.run` becomes a call of the Trainer, and what served only the session is dropped. A statement that needs
+anything else of TensorFlow 1's is left out and listed, and so is every statement that needs what it would have set.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import FunctionType, MethodType, ModuleType
+from typing import Any
+
+from tf1compat._locations import Location
+from tf1compat.codegen import python_functions, script_source
+from tf1compat.codegen.module import comment, identifier
+from tf1compat.codegen.training import settings
+from tf1compat.legacy import adapting, facade
+from tf1compat.migrate.draft import expression, statement
+from tf1compat.migrate.training import flags, values
+from tf1compat.migrate.training.flags import Flags
+from tf1compat.migrate.training.runs import NotCarried, Run
+from tf1compat.migrate.training.session_calls import Needless, SessionCalls
+from tf1compat.migrate.training.values import UNKNOWN, Namespace
+
+#: The new program's own variables. One of the script's with such a name gets an underscore.
+_OWN = "batch checkpoints flags inputs itertools main parse_flags steps_taken to_numpy train trainer write_summaries"
+OWN_NAMES = frozenset(_OWN.split())
+#: The new program is run once as a trial, and must do no harm. Nor should resuming ever clear a folder.
+_NEVER_CARRIED = ("shutil", "subprocess", "os.system", "os.popen", "os.remove", "os.unlink", "os.rmdir", "os.rename")
+_LONGEST_LITERAL = 400
+
+
+@dataclass
+class Carried:
+    """What one pass over the loop has gathered."""
+
+    imports: dict[str, str] = field(default_factory=dict)
+    #: Constants and functions that need nothing of the training.
+    outside: list[ast.stmt] = field(default_factory=list)
+    #: What must come before the loop, in its function.
+    before: list[ast.stmt] = field(default_factory=list)
+    lines: set[Location] = field(default_factory=set)
+    #: Why each statement was left out.
+    left_out: dict[Location, str] = field(default_factory=dict)
+    runs: list[Run] = field(default_factory=list)
+    #: The new form of each loop, innermost first, with the training runs that it makes.
+    loops: list[tuple[ast.For | ast.While, set[Run], bool]] = field(default_factory=list)
+
+
+class Carrier:
+    def __init__(self, calls: SessionCalls, stack: list[Namespace], top: Namespace, region: list[ast.stmt]) -> None:
+        """`region` has the statements of `top` that are to be carried. `stack` has the namespaces around it."""
+        self._calls, self._stack, self._top, self._region = calls, stack, top, region
+        self._modules = {id(each.globals): each for each in stack if each.locals is each.globals}
+        self._lost: dict[object, set[str]] = defaultdict(set)
+
+    def carry(self, set_up: list[ast.stmt]) -> tuple[list[ast.stmt], Carried]:
+        """The new statements. `set_up` has earlier statements that are wanted for their effect, if they can be had."""
+        previous = None
+        # A statement that is left out may take earlier ones with it, and a later call may add to a method's results.
+        while previous != (previous := sum(map(len, self._lost.values()))) or not self._calls.is_settled():
+            self.carried = Carried()
+            self._bound: dict[Namespace, set[str]] = {self._top: values.stored_names(*self._region)}
+            self._provided: dict[str, object] = {}
+            self._taken: dict[ast.stmt, list[ast.stmt]] = {}
+            self._helpers: dict[object, tuple[str, list[Run]]] = {}
+            self._depth = 0
+            for name in sorted(self._bound[self._top]):
+                self._provide_first_value(name)
+            for each in set_up:
+                self._try_earlier(each, self._top)
+            body = self.block(self._region, self._top)
+        return body, self.carried
+
+    def _provide_first_value(self, name: str) -> None:
+        """A variable that the loop sets may have been set before it too, as a counter is."""
+        is_parameter = self._top.code is not None and name in self._top.arguments
+        is_set = any(name in values.stored_names(each) for each in self._top.earlier)
+        if (is_parameter or is_set) and _is_read_first(name, self._region):
+            try:
+                self._provide(name, self._top)
+            except (NotCarried, Needless):
+                self._lost[self._top.code].add(name)
+
+    def _try_earlier(self, earlier: ast.stmt, where: Namespace) -> None:
+        try:
+            self._take(earlier, where)
+        except (NotCarried, Needless):
+            return
+
+    # Statements.
+
+    def block(self, statements: list[ast.stmt], where: Namespace) -> list[ast.stmt]:
+        found: list[ast.stmt] = []
+        for each in statements:
+            runs = len(self.carried.runs)
+            try:
+                found += self.statement(each, where)
+            except Needless:
+                self._note_lines(each, where)
+            except NotCarried as error:
+                del self.carried.runs[runs:]
+                found += self._leave_out(each, where, str(error))
+        return found
+
+    def _leave_out(self, old: ast.stmt, where: Namespace, reason: str) -> list[ast.stmt]:
+        names = values.stored_names(old) - {"_"}
+        if (
+            isinstance(old, ast.Assign)
+            and isinstance(old.targets[0], ast.Name)
+            and values.is_old(value := where.value(old.value))
+        ):
+            where.locals[old.targets[0].id] = value
+            return []
+        changed = values.changed_names(old)
+        if changed and not any(
+            isinstance(node, ast.Call) and self._calls.is_run(node, where) for node in ast.walk(old)
+        ):
+            # It only gathers tensors for a later run, which is judged when it comes.
+            held = [where.value(ast.Name(name, ast.Load())) for name in changed]
+            if all(isinstance(each, list | dict) and values.is_old(each) for each in held):
+                return []
+        attributes = (
+            node for node in ast.walk(old) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        )
+        self._lost[where.code] |= names | set(map(ast.unparse, attributes))
+        self._note_lines(old, where)
+        self.carried.left_out[where.place(old)] = reason
+        return [
+            ast.Expr(ast.Name(line, ast.Load()))
+            for line in comment(f"TODO: {where.place(old)} was not carried over: {reason}.", 4)
+        ]
+
+    def _note_lines(self, old: ast.stmt, where: Namespace) -> None:
+        self.carried.lines.update(Location(where.filename, line) for line in script_source.lines_of(old))
+
+    def statement(self, old: ast.stmt, where: Namespace) -> list[ast.stmt]:
+        if isinstance(old, ast.If | ast.For | ast.While | ast.With | ast.Try):
+            new = self._compound(old, where)
+        elif isinstance(old, ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Delete | ast.Pass):
+            # A function or a module is brought along where it is used.
+            raise Needless
+        elif isinstance(old, ast.Global | ast.Nonlocal):
+            self._lost[where.code].update(old.names if where is not self._top else ())
+            raise Needless
+        elif isinstance(old, ast.ClassDef):
+            raise NotCarried("it defines a class")
+        elif isinstance(old, ast.Expr) and isinstance(old.value, ast.Constant):
+            raise Needless
+        else:
+            new = self._calls.statement(old, where, self) or [self._with_children(old, where)]
+        self._note_lines(old, where)
+        return new
+
+    def _compound(self, old: Any, where: Namespace) -> list[ast.stmt]:
+        contexts = [item.context_expr for item in getattr(old, "items", ())]
+        is_file = any("open" in ast.unparse(each).lower() for each in contexts)
+        if contexts and not is_file and all(self._is_of_tensorflow(each, where) for each in contexts):
+            return self.block(old.body, where)
+        new, runs = copy.copy(old), len(self.carried.runs)
+        if isinstance(old, ast.If | ast.While):
+            new.test = self._test(old.test, where)
+            if isinstance(old, ast.If) and isinstance(new.test, ast.Constant):
+                return self.block(old.body if new.test.value else old.orelse, where)
+        elif isinstance(old, ast.For):
+            new.iter, new.target = self.expression(old.iter, where), self.expression(old.target, where)
+        elif isinstance(old, ast.With):
+            new.items = [self._with_children(item, where) for item in old.items]
+        for part in ("body", "orelse", "finalbody"):
+            if hasattr(old, part):
+                setattr(new, part, self.block(getattr(old, part), where))
+        if isinstance(old, ast.Try):
+            new.handlers = list(self._handlers(old, where))
+            if not new.handlers and not new.finalbody:
+                return new.body + new.orelse
+        if not (new.body or getattr(new, "orelse", None)):
+            raise Needless
+        for part in ("body", "orelse", "finalbody"):
+            if getattr(new, part, None) or part == "body":
+                setattr(new, part, _filled(getattr(new, part)))
+        if isinstance(new, ast.For | ast.While):
+            self.carried.loops.append(
+                (new, {run for run in self.carried.runs[runs:] if run.trains}, where is self._top)
+            )
+        return [new]
+
+    def _handlers(self, old: ast.Try, where: Namespace) -> Iterator[ast.ExceptHandler]:
+        for handler in old.handlers:
+            body = self.block(handler.body, where)
+            # `coord.request_stop(error)` had `coord.join` raise it again.
+            if body or not any(isinstance(node, ast.Name) and node.id == handler.name for node in ast.walk(handler)):
+                kind = self.expression(handler.type, where) if handler.type else expression("Exception")
+                is_used = any(
+                    isinstance(node, ast.Name) and node.id == handler.name for each in body for node in ast.walk(each)
+                )
+                yield ast.ExceptHandler(kind, handler.name if is_used else None, _filled(body))
+
+    def _is_of_tensorflow(self, node: ast.expr, where: Namespace) -> bool:
+        root = values.root_of(node.func if isinstance(node, ast.Call) else node)
+        value = where.value(root) if root else UNKNOWN
+        return values.is_old(value) or getattr(value, "__name__", "").startswith("tensorflow")
+
+    def _test(self, old: ast.expr, where: Namespace) -> ast.expr:
+        """A condition, settled now if it only asks whether a tensor or a writer was given."""
+        is_none_test = (
+            isinstance(old, ast.Compare)
+            and isinstance(old.ops[0], ast.Is | ast.IsNot)
+            and ast.unparse(old.comparators[0]) == "None"
+        )
+        subject = old.left if is_none_test else old  # type: ignore[attr-defined]
+        root, value = values.root_of(subject), where.value(subject)
+        if not root or root.id in self._bound.get(where, ()) or Flags.holds_flags(where.value(root)):
+            return self.expression(old, where)
+        if values.is_old(value) or (value is None and where is not self._top and root.id in where.locals):
+            is_negated = is_none_test and isinstance(old.ops[0], ast.Is)  # type: ignore[attr-defined]
+            return ast.Constant((value is not None) != is_negated)
+        return self.expression(old, where)
+
+    # Expressions.
+
+    def expression(self, old: ast.expr, where: Namespace) -> ast.expr:
+        if isinstance(old, ast.Call):
+            return (
+                self._calls.expression(old, where, self)
+                or self._helper_call(old, where)
+                or self._with_children(old, where)
+            )
+        if isinstance(old, ast.Dict) and (feeds := self._calls.feed_dict(old, where, self)):
+            return feeds
+        if isinstance(old, ast.Subscript) and (key := self._calls.feed_key(old.slice, where)):
+            return ast.Subscript(self.expression(old.value, where), key, old.ctx)
+        if isinstance(old, ast.Name):
+            return self._name(old, where)
+        if isinstance(old, ast.Attribute | ast.Subscript) and (fixed := self._attribute(old, where)):
+            return fixed
+        new = self._with_children(old, where)
+        if isinstance(old, ast.BinOp) and isinstance(old.op, ast.Div) and _floors(old, where):
+            new.op = ast.FloorDiv()
+        return _simplified(new)
+
+    def _with_children(self, old: Any, where: Namespace) -> Any:
+        def carried(child: Any) -> Any:
+            if isinstance(child, ast.expr):
+                return self.expression(child, where)
+            return self._with_children(child, where) if isinstance(child, ast.AST) else child
+
+        new = copy.copy(old)
+        for name, child in ast.iter_fields(old):
+            setattr(new, name, list(map(carried, child)) if isinstance(child, list) else carried(child))
+        return new
+
+    def _owner(self, name: str, where: Namespace) -> Namespace:
+        """The namespace whose variable a name is."""
+        code = where.code
+        if code is None or name in self._bound.get(where, ()) or name in (*code.co_varnames, *code.co_cellvars):
+            return where
+        if name in code.co_freevars:
+            return next((each for each in self._stack if each.code and name in each.code.co_cellvars), where)
+        if id(where.globals) not in self._modules:
+            self._modules[id(where.globals)] = values.namespace_of_module(where.globals)
+        return self._modules[id(where.globals)]
+
+    def _name(self, old: ast.Name, where: Namespace) -> ast.expr:
+        owner, value = self._owner(old.id, where), where.value(old)
+        is_own = old.id in self._bound.get(owner, ())
+        if isinstance(old.ctx, ast.Load) and old.id in self._lost[owner.code]:
+            raise NotCarried(f"it needs `{old.id}`, which is set by a line that was not")
+        if not is_own and isinstance(old.ctx, ast.Load):
+            if old.id == "xrange" or value is range:
+                return expression("range")
+            if old.id not in owner.locals and old.id not in owner.globals and old.id in dir(builtins):
+                return old
+            if library := self._library(old.id, value):
+                return library
+            self._provide(old.id, owner)
+        return ast.Name(self._renamed(old.id), old.ctx)
+
+    def _renamed(self, name: str) -> str:
+        return f"{name}_" if name in OWN_NAMES or name in self._calls.iterator_names() else name
+
+    def _library(self, name: str, value: Any) -> ast.expr | None:
+        """Import a module, or a class or a function of one."""
+        if isinstance(value, ModuleType):
+            real, home = value.__name__, value.__name__
+            if values.is_users(value) or real.partition(".")[0] in (
+                "tensorflow",
+                "tf_slim",
+                "tf1compat",
+                "tf_keras",
+                "keras",
+            ):
+                raise NotCarried(f"it uses `{name}`")
+            package, _, last = real.rpartition(".")
+            source = f"from {package} import {last}" if package and name == last else f"import {real}"
+            source += f" as {name}" if name not in (real, last) else ""
+        elif callable(value) and (home := python_functions.library_of(value) or ""):
+            source = f"from {home} import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
+        else:
+            return None
+        if home.startswith(("tensorflow", "tf_slim", "tf_keras", *_NEVER_CARRIED)):
+            raise NotCarried(f"it uses `{name}`")
+        if self.carried.imports.setdefault(name, source) != source:
+            raise NotCarried(f"`{name}` means two things")
+        return ast.Name(name, ast.Load())
+
+    def _attribute(self, old: ast.Attribute | ast.Subscript, where: Namespace) -> ast.expr | None:
+        """An attribute of the flags, of a module or of one of the script's objects. None for any other."""
+        root, text = values.root_of(old), ast.unparse(old)
+        if not root or root.id in self._bound.get(self._owner(root.id, where), ()):
+            return None
+        holder, value = where.value(old.value), where.value(old)
+        if isinstance(old, ast.Attribute) and Flags.holds_flags(holder):
+            if flags.new_name(old.attr) not in self._calls.flag_names:
+                raise NotCarried(f"it uses `{text}`")
+            return ast.Attribute(expression("flags"), flags.new_name(old.attr), old.ctx)
+        if isinstance(holder, ModuleType) and not values.is_users(holder):
+            return self._library_attribute(old, holder, value)
+        if not (
+            isinstance(holder, ModuleType)
+            or values.is_old(holder)
+            or values.is_users(type(holder))
+            or values.is_users(holder)
+        ):
+            return None
+        if isinstance(holder, dict | list) and not values.is_old(value):
+            return None
+        if isinstance(old.ctx, ast.Load) and text not in self._lost[where.code] and (literal := _literal(value)):
+            return literal
+        raise NotCarried(f"it uses `{text}`")
+
+    @staticmethod
+    def _library_attribute(old: Any, module: ModuleType, value: Any) -> ast.expr | None:
+        if isinstance(value, type) and issubclass(value, Exception) and value.__module__.endswith("errors_impl"):
+            return expression(f"tf.errors.{value.__name__}")
+        dotted = f"{module.__name__}.{getattr(old, 'attr', '')}"
+        is_gone = isinstance(old, ast.Attribute) and not hasattr(facade.unwrap(module), old.attr)
+        if is_gone or dotted.startswith(("tensorflow", *_NEVER_CARRIED)):
+            raise NotCarried(f"it uses `{ast.unparse(old)}`")
+        return None
+
+    # What was set before the loop.
+
+    def _provide(self, name: str, where: Namespace) -> None:
+        """Bring along the statements that gave a variable its value, or failing that, the value."""
+        value = where.at_start.get(name, where.value(ast.Name(name, ast.Load())))
+        if name in self._provided:
+            known = self._provided[name]
+            if (
+                known is where
+                or known is value
+                or (flags.is_literal(value) and flags.is_literal(known) and known == value)
+            ):
+                return
+            other = known.at_start.get(name, UNKNOWN) if isinstance(known, Namespace) else known
+            if other is value:
+                return
+            raise NotCarried(f"`{name}` means two things")
+        if values.is_old(value) and not self._calls.has_new_form(value):
+            raise NotCarried(f"it uses `{name}`")
+        self._provided[name] = where
+        try:
+            self._provide_from_source(name, where)
+        except (NotCarried, Needless) as error:
+            # What a run gave, such as a restored step, would be stale.
+            if not (literal := _literal(value)) or (name in self._bound.get(where, ()) and value not in (0, [], {})):
+                del self._provided[name]
+                raise NotCarried(str(error) or f"it uses `{name}`") from None
+            self._place(ast.Assign([ast.Name(self._renamed(name), ast.Store())], literal, lineno=0), where)
+
+    def _provide_from_source(self, name: str, where: Namespace) -> None:
+        sources = [each for each in where.earlier if name in values.changed_names(each)]
+        if name in where.arguments and where.caller:
+            given = where.arguments[name]
+            if isinstance(given, ast.Name) and given.id == name:
+                del self._provided[name]
+                try:
+                    self.expression(given, where.caller)
+                finally:
+                    self._provided[name] = where
+            else:
+                self._place(
+                    ast.Assign(
+                        [ast.Name(self._renamed(name), ast.Store())], self.expression(given, where.caller), lineno=0
+                    ),
+                    where,
+                )
+            self.carried.lines.add(where.caller.place(given))
+        elif not any(name in values.stored_names(each) for each in sources):
+            raise NotCarried(f"it uses `{name}`")
+        for each in sources:
+            self._take(each, where)
+
+    def _take(self, earlier: ast.stmt, where: Namespace) -> None:
+        """Carry a statement from before the loop whole, or not at all."""
+        if earlier in self._taken:
+            return
+        self._taken[earlier] = []
+        bound, left_out, runs = self._bound.get(where, set()), dict(self.carried.left_out), len(self.carried.runs)
+        lost, lines = copy.deepcopy(self._lost[where.code]), set(self.carried.lines)
+        # Its loop variables are its own. All else that it reads was set before it.
+        inner = [
+            node
+            for node in ast.walk(earlier)
+            if isinstance(node, ast.For | ast.comprehension | ast.withitem | ast.Lambda)
+        ]
+        self._bound[where] = values.stored_names(*inner)
+        try:
+            new = self.statement(earlier, where)
+            if reasons := [reason for place, reason in self.carried.left_out.items() if place not in left_out]:
+                raise NotCarried(reasons[0])
+        except (NotCarried, Needless):
+            del self._taken[earlier], self.carried.runs[runs:]
+            self.carried.left_out, self._lost[where.code] = left_out, lost
+            self.carried.lines = {
+                line
+                for line in self.carried.lines
+                if line in lines or line.file != where.filename or line.line not in script_source.lines_of(earlier)
+            }
+            raise
+        finally:
+            self._bound[where] = bound
+        for each in new:
+            self._place(each, where)
+
+    def _place(self, new: ast.stmt, where: Namespace) -> None:
+        names = {node.id for node in ast.walk(new) if isinstance(node, ast.Name)}
+        inside = {
+            *OWN_NAMES,
+            "sys",
+            *values.stored_names(*self.carried.before),
+            *self._bound[self._top],
+            *values.stored_names(*self._region),
+        }
+        is_constant = (
+            where.locals is where.globals
+            and isinstance(new, ast.Assign)
+            and not any(isinstance(node, ast.Call) for node in ast.walk(new))
+        )
+        is_free = names.isdisjoint(inside) if is_constant else False
+        (self.carried.outside if is_free else self.carried.before).append(new)
+
+    # The script's own functions.
+
+    def _helper_call(self, old: ast.Call, where: Namespace) -> ast.expr | None:
+        """A call of one of the script's functions, which is copied without the parameters that held tensors."""
+        callee = where.value(old.func)
+        function = callee.__func__ if isinstance(callee, MethodType) else callee
+        if not isinstance(function, FunctionType) or not values.is_users(function):
+            return None
+        definition = script_source.definition_of(function.__code__)
+        if not isinstance(definition, ast.FunctionDef) or definition.decorator_list or self._depth > 8:
+            raise NotCarried(f"`{function.__name__}` is decorated, recursive or has no source")
+        given = values.arguments_of(old, definition, is_bound=callee is not function)
+        if given is None:
+            raise NotCarried(f"`{function.__name__}` takes *args or **kwargs")
+        fixed = {definition.args.args[0].arg: callee.__self__} if callee is not function else {}
+        passed = {}
+        for name, argument in given.items():
+            value = where.value(argument)
+            root = values.root_of(argument)
+            is_changing = root is not None and root.id in self._bound.get(where, ())
+            is_object = (
+                values.is_old(value)
+                or Flags.holds_flags(value)
+                or (value is not UNKNOWN and values.is_users(type(value)))
+            )
+            if (
+                not is_changing
+                and not self._calls.has_new_form(value)
+                and (is_object or ast.unparse(argument) == "None")
+            ):
+                fixed[name] = value
+            else:
+                passed[name] = self.expression(argument, where)
+        name = self._helper(function, definition, fixed, list(passed))
+        return ast.Call(ast.Name(name, ast.Load()), list(passed.values()), [])
+
+    def _helper(
+        self, function: FunctionType, definition: ast.FunctionDef, fixed: dict[str, Any], parameters: list[str]
+    ) -> str:
+        key = function, *map(id, fixed.values()), *parameters
+        if key not in self._helpers:
+            cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+            known = {name: cell.cell_contents for name, cell in cells if "empty" not in repr(cell)} | fixed
+            inner = Namespace(
+                function.__code__, function.__code__.co_filename, function.__globals__, known, body=definition.body
+            )
+            self._bound[inner] = {*parameters, *values.stored_names(*definition.body)}
+            runs, left_out = len(self.carried.runs), dict(self.carried.left_out)
+            self._depth += 1
+            try:
+                body = self.block(definition.body, inner)
+            finally:
+                self._depth -= 1
+            own_runs = self.carried.runs[runs:]
+            reasons = [reason for place, reason in self.carried.left_out.items() if place not in left_out]
+            # Half of a function is worth having only if that half trains.
+            if reasons and not any(run.trains for run in own_runs):
+                self.carried.left_out = left_out
+                raise NotCarried(f"in `{function.__name__}`, {reasons[0]}")
+            name = identifier(function.__name__, {*OWN_NAMES, *(each for each, _ in self._helpers.values())})
+            new: Any = statement(f"def {name}({', '.join(map(self._renamed, parameters))}): pass")
+            new.body = _filled(body)
+            names = (
+                {node.id for node in ast.walk(new) if isinstance(node, ast.Name)}
+                - values.stored_names(*body)
+                - set(parameters)
+            )
+            inside = {*OWN_NAMES - {"to_numpy"}, *values.stored_names(*self.carried.before, *self._region)}
+            (self.carried.outside if names.isdisjoint(inside) and not own_runs else self.carried.before).append(new)
+            self._helpers[key] = name, own_runs
+        name, own_runs = self._helpers[key]
+        self.carried.runs += own_runs
+        return name
+
+
+def _filled(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """A block needs more than comments."""
+    is_empty = all(isinstance(each, ast.Expr) and ast.unparse(each).startswith("#") for each in statements)
+    return [*statements, ast.Pass()] if is_empty else statements
+
+
+def _literal(value: Any) -> ast.expr | None:
+    if settings.is_flag(value):
+        return expression(settings.source_of(value))
+    return expression(repr(value)) if flags.is_literal(value) and len(repr(value)) <= _LONGEST_LITERAL else None
+
+
+def _is_read_first(name: str, statements: list[ast.stmt]) -> bool:
+    """Whether a variable may be read before some statements set it: unless the first to mention it always sets it."""
+    for each in statements:
+        if any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(each)):
+            if isinstance(each, ast.For) and name in values.stored_names(each.target):
+                return False
+            if isinstance(each, ast.Assign):
+                return any(
+                    isinstance(node, ast.Name) and node.id == name for node in ast.walk(each.value)
+                ) or name not in values.stored_names(each)
+            blocks = isinstance(each, ast.For | ast.While | ast.Try | ast.With)
+            head = [getattr(each, part) for part in ("iter", "test") if hasattr(each, part)]
+            is_in_head = any(isinstance(node, ast.Name) and node.id == name for part in head for node in ast.walk(part))
+            return not blocks or is_in_head or _is_read_first(name, each.body)  # type: ignore[attr-defined]
+    return True
+
+
+def _floors(division: ast.BinOp, where: Namespace) -> bool:
+    """Whether this `/` divided two ints in Python 2."""
+
+    def is_int(node: ast.expr) -> bool:
+        if isinstance(node, ast.BinOp):
+            return is_int(node.left) and is_int(node.right)
+        is_count = isinstance(node, ast.Call) and ast.unparse(node.func) in ("len", "int")
+        return is_count or isinstance(where.value(node), int)
+
+    reading = adapting.dialects.reading_of(where.filename)
+    return reading.dialect is adapting.Dialect.PYTHON2 and "division" not in reading.futures and is_int(division)
+
+
+def _simplified(node: Any) -> ast.expr:
+    """Tidy what is left of a test once `coord.should_stop()` is False."""
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not) and isinstance(node.operand, ast.Constant):
+        return ast.Constant(not node.operand.value)
+    if isinstance(node, ast.BoolOp):
+        neutral = isinstance(node.op, ast.And)
+        node.values = [
+            each for each in node.values if not (isinstance(each, ast.Constant) and each.value is neutral)
+        ] or [ast.Constant(neutral)]
+        return node.values[0] if len(node.values) == 1 else node
+    return node

@@ -1,0 +1,86 @@
+"""The whole job: write the program aside, prove it, and only then put it in place."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NoReturn
+
+from tf1compat._messages import BadInput
+from tf1compat.crosscheck import Settings
+from tf1compat.migrate.project import project_of
+from tf1compat.migrate.training import parsers
+from tf1compat.program.launcher import Script
+from tf1compat.program.training_capture import with_training
+
+if TYPE_CHECKING:
+    from tf1compat.migrate.training.observing import Observer
+    from tf1compat.training.description import Training
+
+#: Every folder that was written here has this file, and only such a folder is ever replaced.
+_MARK = "old_names.json"
+#: A body is written backwards from its results, a few frames for each op of the longest chain.
+_DEEPEST_CALLS = 20_000
+
+
+def migrate(script: Script, output: str, settings: Settings, force: bool, verify: bool) -> NoReturn:
+    """Run `script` for a few steps, write the program to `output`, and exit."""
+    folder, project, started_in = os.path.abspath(output), project_of(script.target), os.getcwd()
+    _check_free(folder, output, force)
+    observer: Observer | None = None
+
+    def observe() -> None:
+        from tf1compat.migrate.training.observing import Observer
+
+        nonlocal observer
+        observer = Observer()
+
+    def job(training: Training) -> int:
+        from tf1compat.codegen.training import tracing
+        from tf1compat.migrate.training import program, proof, report
+
+        assert observer
+        tracing.stop()
+        sys.setrecursionlimit(_DEEPEST_CALLS)
+        written = program.write(training, observer, script, project, folder)
+        if os.getcwd() != started_in:
+            written.notes.append(f"Relative paths start from {os.getcwd()}, where the script had moved to.")
+        shown = proof.verify(written, training, settings) if verify else None
+        files = {**written.files, "README.md": report.page(written, shown, script).encode()}
+        _check_free(folder, output, force)
+        _put_in_place(folder, lambda draft: proof.save(files, draft))
+        report.show(written, shown, output)
+        return 0
+
+    parsers.watch()
+    with_training(script, job, observe)
+
+
+def _check_free(folder: str, output: str, force: bool) -> None:
+    parent = os.path.dirname(folder)
+    if not os.path.isdir(parent) or not os.access(parent, os.W_OK):
+        raise BadInput(f"cannot write {output}: the folder around it is missing or read-only")
+    if not os.path.lexists(folder) or (os.path.isdir(folder) and not os.listdir(folder)):
+        return
+    if not os.path.isfile(os.path.join(folder, _MARK)):
+        raise BadInput(
+            f"{output} exists already, and is not a program that migrate wrote", "Name a new folder with -o."
+        )
+    if not force:
+        raise BadInput(f"{output} exists already", "Name another folder with -o, or replace its files with --force.")
+
+
+def _put_in_place(folder: str, fill: Callable[[str], None]) -> None:
+    """A new folder appears whole. In an old one the program's files are replaced, and any others stay."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=".tf1compat-", dir=os.path.dirname(folder)) as beside:
+            fill(draft := os.path.join(beside, "program"))
+            if not os.path.exists(folder):
+                os.rename(draft, folder)
+            else:
+                shutil.copytree(draft, folder, copy_function=os.replace, dirs_exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot write {folder}: {error.strerror or error}") from None

@@ -1,0 +1,80 @@
+"""What the training description leaves out: the Python around the runs, and what happened before the first step."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+
+import numpy as np
+import tensorflow as tf
+
+from tf1compat._locations import Location, current_user_line, is_user_file
+from tf1compat.codegen.training import tracing
+from tf1compat.graph import steps
+from tf1compat.graph.ops import Op
+from tf1compat.hooks import Layer, sessions
+from tf1compat.migrate.training.flags import Flags
+from tf1compat.program.looking import Looking
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A frame that was running at the first training step."""
+
+    frame: FrameType
+    line: int
+    #: Its variables at that moment. The frame itself has them as they were when the script was stopped.
+    values: dict[str, object]
+
+    @property
+    def is_users(self) -> bool:
+        return is_user_file(self.frame.f_code.co_filename)
+
+
+class Observer:
+    """Make one when the script has imported TensorFlow."""
+
+    def __init__(self) -> None:
+        #: The stack of the first training step, outermost first, libraries' frames included.
+        self.stack: list[Frame] = []
+        #: The variables that the script loaded or assigned before it trained, each with the line that did it.
+        self.preset: dict[Op, Location | None] = {}
+        #: For each of the user's lines that made a run, the sets of tensors that it fed.
+        self.feeds: dict[Location | None, set[frozenset[tf.Tensor]]] = defaultdict(set)
+        self.flags = Flags()
+        tracing.start()
+        sessions.on_run.add(Layer.PROGRAM, self._observe)
+
+    def _observe(self, proceed: Callable[[sessions.Run], list[np.ndarray]], run: sessions.Run) -> list[np.ndarray]:
+        if Looking.in_job() or threading.current_thread().daemon:
+            return proceed(run)
+        self.feeds[current_user_line()].add(frozenset(reference.deref() for reference in run.feeds))
+        if not self.stack and steps.is_training_step(run.needed_ops()):
+            self.stack = [Frame(frame, frame.f_lineno, dict(frame.f_locals)) for frame in _frames()]
+        elif not self.stack:
+            self._note_writes(run)
+        return proceed(run)
+
+    def _note_writes(self, run: sessions.Run) -> None:
+        # A Supervisor that finds a checkpoint in its own folder resumes from it, and so will the new program.
+        if any(frame.f_code.co_name == "_restore_checkpoint" for frame in _frames()):
+            return
+        graph = run.session.graph
+        collected = [*graph.get_collection("variables"), *graph.get_collection("local_variables")]
+        initializers = {variable.initializer for variable in collected}
+        for write in filter(steps.writes_variable, run.needed_ops()):
+            if write not in initializers or write.inputs[1].name in run.fed_names:
+                self.preset[steps.written_variable(write)] = current_user_line()
+
+
+def _frames() -> list[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    found = []
+    while frame:
+        found.append(frame)
+        frame = frame.f_back
+    return found[::-1]
