@@ -138,6 +138,7 @@ def test_a_right_port_passes_with_rounding_but_not_at_zero_tolerance(names, kind
         assert tf1compat.compare(old, port, tolerance=0).status == 1
 
 
+@pytest.mark.slow
 def test_right_ports_of_a_shuffled_augmented_pipeline_draw_no_false_alarm_in_50_runs(names, monkeypatch):
     monkeypatch.setattr("tf1compat.crosscheck.judge._ENOUGH", 300)
     kinds = {"shuffled augmented dropping": 2, "endless shuffled augmented": None}

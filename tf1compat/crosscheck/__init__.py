@@ -8,7 +8,7 @@ from tf1compat.crosscheck.port import Port
 from tf1compat.crosscheck.verdict import Settings, Verdict
 
 if TYPE_CHECKING:
-    from tf1compat.crosscheck.batches import Side
+    from tf1compat.crosscheck.batches import PortSide
     from tf1compat.pipeline.description import Description
 
 __all__ = ["Port", "Settings", "Verdict", "compare_engines", "compare_port"]
@@ -16,16 +16,16 @@ __all__ = ["Port", "Settings", "Verdict", "compare_engines", "compare_port"]
 
 def compare_engines(description: Description, settings: Settings) -> Verdict:
     """Hold the queues against the tf.data engine."""
-    from tf1compat.crosscheck import plans
+    from tf1compat.crosscheck import engine_plan, outcomes
 
-    return plans.against_engine(description, settings)
+    return outcomes.verdict_of(description, lambda: engine_plan.compare(description, settings))
 
 
-def compare_port(description: Description, port: Side, settings: Settings) -> Verdict:
+def compare_port(description: Description, port: PortSide, settings: Settings) -> Verdict:
     """Hold the queues against someone's own dataset."""
-    from tf1compat.crosscheck import plans
+    from tf1compat.crosscheck import outcomes, port_plan
 
     try:
-        return plans.against_port(description, port, settings)
+        return outcomes.verdict_of(description, lambda: port_plan.compare(description, port, settings))
     finally:
         port.close()

@@ -1,33 +1,88 @@
-"""Compares a stream with a census of the queues, as multisets of whole examples."""
+"""Counts which of the queues' examples a stream gives, and holds a stream that ends against them as a multiset."""
 
 from __future__ import annotations
 
 import array
 import itertools
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from tf1compat._messages import Unsupported, counted
-from tf1compat.crosscheck import differences
-from tf1compat.crosscheck.batches import Side
+from tf1compat.crosscheck import differences, features
+from tf1compat.crosscheck.batches import Batch, Side, example_at
 from tf1compat.crosscheck.census import Census
-from tf1compat.crosscheck.sides import reading
-from tf1compat.crosscheck.verdict import Difference, Findings
+from tf1compat.crosscheck.features import Features
+from tf1compat.crosscheck.tracing import Tracer
+from tf1compat.crosscheck.verdict import Difference
+
+#: A tracer may mistake one record for another now and then, so less than this share of the examples proves nothing.
+TRACING_DOUBT = 0.01
+_TRACED_AT_ONCE = 4000
 
 
 class Tally:
-    """Which of the census's examples a stream has given, and in what order."""
+    """Which examples a stream has given, and in what order. With a tracer, which records."""
 
-    def __init__(self, census: Census, found: Findings, strangers_allowed: int = 0) -> None:
-        self.census, self.found = census, found
-        self.seen = np.zeros(len(census.counts), np.int64)
-        self.sequence = array.array("i")
+    def __init__(self, census: Census, tracer: Tracer | None = None, strangers_allowed: int = 0) -> None:
+        self.census, self.tracer = census, tracer
+        self._seen = np.zeros(len(tracer.counts if tracer else census.counts), np.int64)
+        self.examples = 0
         self.sizes: list[int] = []
-        self._strangers: set[bytes] = set()
+        self._sequence = array.array("i")
+        self._strangers: set[int] = set()
         self._strangers_allowed = strangers_allowed
         self._overpadded = 0
+        self._untraced: list[tuple[list[Features], np.ndarray]] = []
+
+    @property
+    def seen(self) -> np.ndarray:
+        """How often each has come."""
+        self._trace()
+        return self._seen
+
+    @property
+    def sequence(self) -> np.ndarray:
+        """The number of each example so far."""
+        self._trace()
+        return np.array(self._sequence)
+
+    def add(self, batch: Batch, side: Side) -> None:
+        """Count a batch. Raise if the queues never give one of its examples."""
+        census, layout = self.census, self.census.layout
+        if not self.sizes and census.first_batch:
+            differences.check_form(census.first_batch, batch, census.side.structure, side.structure, layout)
+        columns = layout.split(batch)
+        numbers = census.find(columns, None if self.tracer else self.seen)
+        for row in np.flatnonzero(numbers < 0):
+            self._strangers.add(int(layout.keys(columns)[row]))
+            if len(self._strangers) > self._strangers_allowed:
+                raise census.explain_missing(example_at(columns, row), f"new example {self.examples + row}")
+        if not self.tracer:
+            self._count(numbers)
+        elif len(numbers):
+            self._untraced.append((self.tracer.describe(columns), numbers))
+            if len(self._untraced) * len(numbers) >= _TRACED_AT_ONCE:
+                self._trace()
+        self.sizes.append(layout.size(batch))
+        self.examples += self.sizes[-1]
+        self._overpadded += layout.spare_padding(batch) > census.spare_padding
+
+    def _trace(self) -> None:
+        if self.tracer and self._untraced:
+            described, groups = zip(*self._untraced, strict=True)
+            self._untraced = []
+            self._count(self.tracer.records(features.joined_by_component(described), np.concatenate(groups)))
+
+    def _count(self, numbers: np.ndarray) -> None:
+        known = numbers[numbers >= 0]
+        np.add.at(self._seen, known, 1)
+        self._sequence.frombytes(known.astype(np.int32).tobytes())
+
+    def add_all(self, batches: Iterator[Batch], side: Side) -> Tally:
+        for batch in batches:
+            self.add(batch, side)
+        return self
 
     def check_padding(self) -> None:
         if self._overpadded > max(len(self.sizes) / 2, 1):
@@ -37,88 +92,24 @@ class Tally:
                 cause="padding",
             )
 
-    def read(self, new: Side, most: int, expected: int | None) -> Iterator[int]:
-        """Count batch after batch, yielding the size of each."""
-        census, layout = self.census, self.census.layout
-        with reading(new, layout, "reading tf.data", most, expected) as batches:
-            for batch in batches:
-                if not self.sizes and census.first_batch:
-                    differences.check_form(census.first_batch, batch, census.side.structure, new.structure, layout)
-                self.sizes.append(layout.size(batch))
-                self._overpadded += layout.spare_padding(batch) > census.spare_padding
-                yield self.sizes[-1]
-                for example in layout.examples(batch):
-                    number = census.find(example, self.seen)
-                    if number is None:
-                        self._strangers.add(layout.key(example))
-                        if len(self._strangers) > self._strangers_allowed:
-                            raise census.explain_missing(example, f"new example {self.found.examples}")
-                    else:
-                        self.seen[number] += 1
-                        self.sequence.append(number)
-                    self.found.examples += 1
-                self.found.batches += 1
 
-
-def compare_whole(tally: Tally, new: Side, sizes: list[int], full: int, sizes_in_order: bool, slack: int) -> None:
-    """The stream must end, with batches of these `sizes`, and give no example more often than the census has it."""
-    total = sum(sizes)
-    for _ in tally.read(new, total + 2 * full, total):
-        pass
-    arrange = list if sizes_in_order else sorted
-    for number, (mine, theirs) in enumerate(itertools.zip_longest(arrange(sizes), arrange(tally.sizes))):
+def check_sizes(old: list[int], new: list[int], full: int, in_order: bool) -> None:
+    """Raise unless two streams that ended had batches of the same sizes."""
+    arrange = list if in_order else sorted
+    for number, (mine, theirs) in enumerate(itertools.zip_longest(arrange(old), arrange(new))):
         if mine != theirs:
             raise differences.of_sizes(f"batch {number}", mine, theirs, full)
-    surplus = int(np.maximum(tally.seen - tally.census.counts, 0).sum())
-    if surplus > slack:
-        raise Difference(
-            f"{counted(surplus, 'example')} of {total:,} are repeats that take the place of others",
-            "Likely cause: shuffle() after an endless repeat(), cut off with take(); or a file listed twice.",
-            cause="repeats",
-        )
-    tally.found.evidence["ended"] = True
 
 
-def compare_sample(
-    tally: Tally, new: Side, sizes: set[int] | None, full: int, least: int, limit: int, even: bool
-) -> None:
-    """An endless stream must give only the census's examples, all of them, and (if `even`) about equally often."""
-    counts = tally.census.counts
-    one_pass = int(counts.sum())
-    # Even a stream that draws with replacement has given everything by then, but for a chance of one in a million.
-    certain = max(math.ceil(one_pass * (math.log(one_pass) + 14)), least)
-    for size in tally.read(new, min(certain, limit), least):
-        if sizes is not None and size not in sizes:
-            raise differences.of_sizes(f"batch {tally.found.batches}", full, size, full)
-        if tally.found.examples >= least and (tally.found.batches % 8 == 0 and tally.seen.all()):
-            break
-    else:
-        if tally.found.examples < min(certain, limit):
-            raise differences.of_sizes(f"batch {tally.found.batches}", full, None, full)
-    missing = int((tally.seen == 0).sum())
-    if missing and tally.found.examples >= certain:
-        raise Difference(
-            f"{missing:,} of the {counted(len(counts), 'distinct example')} never came in {tally.found.examples:,}",
-            "Likely cause: a missing file, a filter, skip() or take(), or drop_remainder before repeat().",
-            cause="missing examples",
-        )
-    if missing:
-        raise Unsupported(
-            f"{missing:,} of {counted(len(counts), 'distinct example')} had not come within the limit of {limit:,}",
-            f"Raise --limit to {certain:,} to be sure whether they ever do.",
-        )
-    if even:
-        _check_frequencies(tally.seen, counts)
-
-
-def _check_frequencies(seen: np.ndarray, counts: np.ndarray) -> None:
-    """Drawing with replacement is the most uneven that a fair shuffle gets; this allows that, with a wide margin."""
-    expected = counts * (seen.sum() / counts.sum())
-    excess, freedom = float(((seen - expected) ** 2 / expected).sum()), len(counts)
-    if excess > freedom + 8 * math.sqrt(3 * freedom) + 25:
-        ratios = seen / counts
-        raise Difference(
-            f"some examples came {ratios.max():.0f} times and others {ratios.min():.0f}, though the queues are even",
-            "Likely cause: a file listed twice, or files sampled at random and not read in turn.",
-            cause="repeats",
-        )
+def check_counts(tally: Tally, counts: np.ndarray, slack: int) -> None:
+    """Raise if a stream that ended gave examples more often than the queues do, `slack` of them aside."""
+    surplus = int(np.maximum(tally.seen - counts, 0).sum())
+    if surplus <= slack:
+        return
+    if tally.tracer and surplus <= slack + TRACING_DOUBT * tally.examples:
+        raise Unsupported(f"{counted(surplus, 'example')} of {tally.examples:,} seem to be repeats of a record")
+    raise Difference(
+        f"{counted(surplus, 'example')} of {tally.examples:,} are repeats that take the place of others",
+        "Likely cause: shuffle() after an endless repeat(), cut off with take(); or a file listed twice.",
+        cause="repeats",
+    )

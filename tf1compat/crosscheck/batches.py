@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import math
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from tf1compat.crosscheck.outline import Outline
+
 
 class Sparse(NamedTuple):
+    """The value of a SparseTensor."""
+
     indices: np.ndarray
     values: np.ndarray
     dense_shape: np.ndarray
@@ -21,6 +26,8 @@ Batch = tuple[Column, ...]
 #: One array for each component. A sparse row is its values, then its positions, in a pair.
 Cell = np.ndarray | tuple[np.ndarray, np.ndarray]
 Example = tuple[Cell, ...]
+#: One component of several examples: stacked if they have one shape, which is much quicker to work on.
+Cells = np.ndarray | list[Cell]
 
 
 class Side(Protocol):
@@ -29,9 +36,42 @@ class Side(Protocol):
     #: The nest of its elements, with an index at each leaf. Set once a batch has been read.
     structure: Any
 
+    @property
+    def outline(self) -> Outline:
+        """Known once it has been opened."""
+        ...
+
     def open(self) -> Generator[Batch, None, None]: ...
 
     def close(self) -> None: ...
+
+
+class DrawLog(NamedTuple):
+    """What one random op or py_func of a port would have drawn, had it not been pinned."""
+
+    #: For each time that it could have run, a number that is equal where its draws would have been.
+    draws: np.ndarray
+    #: False if it is in a branch of a `cond`, and only the times that it did run are known.
+    is_complete: bool = True
+
+
+class Pin(NamedTuple):
+    """How to pin a port's draws. See `pins`."""
+
+    number: int
+    #: The kinds of op to pin.
+    kinds: frozenset[str]
+
+
+class PortSide(Side, Protocol):
+    """Someone's own dataset."""
+
+    #: While this is set, the port is opened with its draws pinned.
+    pin: Pin | None
+
+    def draw_logs(self) -> list[DrawLog]:
+        """Those of the last pinned reading."""
+        ...
 
 
 class Unsplittable(Exception):
@@ -76,6 +116,11 @@ class Layout:
     def exact(self) -> list[int]:
         return [index for index in range(len(self.names)) if index not in self.random]
 
+    def only(self, indexes: Sequence[int]) -> Layout:
+        """The layout of some of the components."""
+        padded, random = (frozenset(n for n, i in enumerate(indexes) if i in s) for s in (self.padded, self.random))
+        return Layout(tuple(self.names[index] for index in indexes), self.batched, padded, random)
+
     def listing(self, indexes: Iterable[int]) -> str:
         """Such as `components 0, 1, 4`."""
         names = [self.names[index] for index in sorted(indexes)]
@@ -86,16 +131,20 @@ class Layout:
     def size(self, batch: Batch) -> int:
         return next((shape[0] for shape in map(shape_of, batch) if shape), 1) if self.batched else 1
 
-    def examples(self, batch: Batch) -> list[Example]:
+    def split(self, batch: Batch) -> list[Cells]:
+        """For each component, its cell in every example of the batch."""
         if not self.batched:
-            return [tuple(map(whole, batch))]
+            return [[whole(column)] if isinstance(column, Sparse) else column[None] for column in batch]
         size = self.size(batch)
         if any(shape[:1] not in ((), (size,)) for shape in map(shape_of, batch)):
             raise Unsplittable
         columns = [_rows(column, size) for column in batch]
         for index in self.padded:
-            columns[index] = [trimmed(cell) if isinstance(cell, np.ndarray) else cell for cell in columns[index]]
-        return list(zip(*columns, strict=True))
+            columns[index] = [trimmed(cell) if isinstance(cell, np.ndarray) else cell for cell in each(columns[index])]
+        return columns
+
+    def examples(self, batch: Batch) -> list[Example]:
+        return list(zip(*map(each, self.split(batch)), strict=True))
 
     def spare_padding(self, batch: Batch) -> int:
         """The most by which a padded component is longer than its longest example needs."""
@@ -103,18 +152,54 @@ class Layout:
         spares = (np.subtract(column.shape, trimmed(column).shape)[1:] for column in columns)
         return max((int(spare.max(initial=0)) for spare in spares), default=0)
 
-    def key(self, example: Example) -> bytes:
-        """A digest of the components that are not random."""
-        return digest([example[index] for index in self.exact] if self.random else example)
+    def keys(self, columns: Sequence[Cells]) -> np.ndarray:
+        """For each example, a hash of the components that are not random."""
+        return combined([hashes(columns[index]) for index in self.exact], len(columns[0]))
+
+
+def hashes(cells: Cells) -> list[int]:
+    """A hash of each cell's shape and bits. It holds only within one process."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "O":
+        shape = hash(cells.shape[1:])
+        return [hash(row.tobytes()) ^ shape for row in cells.reshape(len(cells), math.prod(cells.shape[1:]))]
+    return [hash(digest([cell])) for cell in each(cells)]
+
+
+def combined(by_component: Sequence[Sequence[int]], count: int) -> np.ndarray:
+    """One hash for each of `count` examples, from those of its components."""
+    rows = zip(*by_component, strict=True) if by_component else [()] * count
+    return np.fromiter(map(hash, rows), np.int64, count)
+
+
+def each(cells: Cells) -> list[Cell]:
+    """The cells one by one, each an array even if it holds a single number."""
+    return [cells[row, ...] for row in range(len(cells))] if isinstance(cells, np.ndarray) else cells
+
+
+def select(columns: Sequence[Cells], rows: np.ndarray) -> list[Cells]:
+    """The same components, of some of the examples."""
+    return [cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows] for cells in columns]
+
+
+def example_at(columns: Sequence[Cells], row: int) -> Example:
+    return tuple(cells[row, ...] if isinstance(cells, np.ndarray) else cells[row] for cells in columns)
 
 
 def whole(column: Column) -> Cell:
+    """A column as one cell, without splitting it into examples."""
     return (column.values, column.indices) if isinstance(column, Sparse) else column
 
 
-def _rows(column: Column, size: int) -> list[Cell]:
+def first_rows(column: Column, count: int) -> Column:
     if not isinstance(column, Sparse):
-        return [column[row, ...] for row in range(size)] if column.ndim else [column] * size
+        return column[:count] if column.ndim else column
+    kept = column.indices[:, 0] < count
+    return Sparse(column.indices[kept], column.values[kept], np.array([count, *column.dense_shape[1:]]))
+
+
+def _rows(column: Column, size: int) -> Cells:
+    if not isinstance(column, Sparse):
+        return column if column.ndim else np.broadcast_to(column, [size])
     order = np.argsort(column.indices[:, 0], kind="stable")
     pieces = np.split(order, np.searchsorted(column.indices[order, 0], np.arange(1, size)))
     return [(column.values[piece], column.indices[piece, 1:]) for piece in pieces]
@@ -129,6 +214,7 @@ def trimmed(cell: np.ndarray) -> np.ndarray:
 
 
 def arrays_of(cells: Iterable[Cell]) -> list[np.ndarray]:
+    """Flatten cells into arrays: two for each sparse one."""
     return [array for cell in cells for array in (cell if isinstance(cell, tuple) else (cell,))]
 
 
@@ -148,6 +234,10 @@ def is_float(array: np.ndarray) -> bool:
     return array.dtype.kind in "fc" or array.dtype.type.__name__ == "bfloat16"
 
 
+def has_floats(column: Column) -> bool:
+    return is_float(column.values if isinstance(column, Sparse) else column)
+
+
 def mismatches(old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray:
     """Where two arrays of one shape disagree."""
     unequal = np.asarray(old != new)
@@ -158,6 +248,7 @@ def mismatches(old: np.ndarray, new: np.ndarray, tolerance: float) -> np.ndarray
 
 
 def agree(old: Cell, new: Cell, tolerance: float) -> bool:
+    """Whether two cells have one shape, and values that are equal or, if floats, within tolerance."""
     pairs = zip(arrays_of([old]), arrays_of([new]), strict=True)
     return all(a.shape == b.shape and _agree(a, b, tolerance) for a, b in pairs)
 

@@ -1,77 +1,109 @@
 """The examples of one run of the queues, as a multiset that other examples can be looked up in.
 
-Only a digest of each is held. Their values are needed just when a lookup misses, and are then read again to disk.
+Only a hash of each is held in memory. Their floats go to disk, for the examples that are not equal bit for bit.
 """
 
 from __future__ import annotations
 
 import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tf1compat.crosscheck import differences
-from tf1compat.crosscheck.batches import Batch, Example, Layout, Side, agree, arrays_of
+from tf1compat.crosscheck.batches import Batch, Cells, Example, Layout, Side, agree, arrays_of, has_floats
 from tf1compat.crosscheck.near_index import NearIndex
 from tf1compat.crosscheck.sides import reading
 from tf1compat.crosscheck.verdict import Difference, Settings
 
-_MOST_SEARCHED_FOR_NEAREST = 100_000
+_MOST_SEARCHED_FOR_NEAREST = 30_000
 
 
 class Census:
-    def __init__(self, side: Side, layout: Layout, settings: Settings, most: int, expected: int | None) -> None:
+    """Each distinct example has a number. Random components play no part in that."""
+
+    def __init__(
+        self, side: Side, layout: Layout, settings: Settings, most: int, expected: int | None, keep_floats: bool
+    ) -> None:
+        """Without `keep_floats`, the queues are read a second time if the floats turn out to be needed."""
         self.side, self.layout, self.settings, self._most = side, layout, settings, most
-        #: Each distinct example has a number, in order of first appearance.
-        self.numbers: dict[bytes, int] = {}
-        self.sequence = array.array("i")
         self.sizes: list[int] = []
         #: Zeros that end an example can't be told from padding, so even the queues show some to spare.
         self.spare_padding = 0
-        self.first_batch: Batch | None = None
+        self.first_batch: Batch = ()
+        self._index: NearIndex | None = None
+        self._is_indexed = self._has_floats = False
+        keys = array.array("q")
         with reading(side, layout, "reading the queues", most, expected) as batches:
             for batch in batches:
-                self.first_batch = self.first_batch or batch
+                if not self.first_batch:
+                    self.first_batch = batch
+                    self._has_floats = any(has_floats(batch[index]) for index in layout.exact)
+                    self._index = NearIndex(settings.tolerance) if self._has_floats and keep_floats else None
                 self.sizes.append(layout.size(batch))
                 self.spare_padding = max(self.spare_padding, layout.spare_padding(batch))
-                for example in layout.examples(batch):
-                    self.sequence.append(self.numbers.setdefault(layout.key(example), len(self.numbers)))
-        self.counts = np.bincount(self.sequence, minlength=len(self.numbers))
-        self._values: NearIndex | None = None
+                columns = layout.split(batch)
+                keys.frombytes(layout.keys(columns).tobytes())
+                if self._index:
+                    self._index.add(self._exact(columns))
+        self._keys = np.unique(np.asarray(keys))
+        #: The number of each example, in the order that they came.
+        self.sequence = self._keys.searchsorted(keys).astype(np.int32)
+        self.counts = np.bincount(self.sequence, minlength=len(self._keys))
 
-    @property
-    def values(self) -> NearIndex:
-        self._values = self._values or NearIndex(self._read_again(), self.layout, self.settings.tolerance)
-        return self._values
+    def find(self, columns: Sequence[Cells], seen: np.ndarray | None = None) -> np.ndarray:
+        """The number of each example, or -1. Of several within tolerance, one that `seen` has used least."""
+        numbers = self._equal(columns)
+        if numbers.min(initial=0) >= 0 or not self._has_floats:
+            return numbers
+        index = self._finished_index()
+        sketch = index.sketch(self._exact(columns))
+        numbers = np.where(numbers >= 0, numbers, index.sole_partners(sketch))
+        for row in np.flatnonzero(numbers < 0):
+            shares = {}
+            for number in index.within_tolerance(sketch, row):
+                shares[number] = 0 if seen is None else (seen[number] + (numbers == number).sum()) / self.counts[number]
+                if shares[number] < 1:
+                    break
+            numbers[row] = min(shares, key=shares.__getitem__, default=-1)
+        return numbers
 
-    def _read_again(self) -> Iterator[tuple[int, Example]]:
-        """Each distinct example, with its number."""
-        given = np.zeros(len(self.numbers), bool)
-        with reading(self.side, self.layout, "reading the queues' values", self._most, len(self.sequence)) as batches:
-            for example in (example for batch in batches for example in self.layout.examples(batch)):
-                number = self.numbers.get(self.layout.key(example))
-                if number is not None and not given[number]:
-                    given[number] = True
-                    yield number, example
+    def _exact(self, columns: Sequence[Cells]) -> list[Cells]:
+        return [columns[index] for index in self.layout.exact]
 
-    def find(self, example: Example, seen: np.ndarray) -> int | None:
-        """The number of an example. Of several within tolerance, one that `seen` has not used up."""
-        number = self.numbers.get(self.layout.key(example))
-        if number is not None:
-            return number
-        close = []
-        for number in self.values.within_tolerance(example):
-            if seen[number] < self.counts[number]:
-                return number
-            close.append(number)
-        return min(close, key=lambda n: seen[n] / self.counts[n], default=None)
+    def _equal(self, columns: Sequence[Cells]) -> np.ndarray:
+        keys = self.layout.keys(columns)
+        if not len(self._keys):
+            return np.full(len(keys), -1)
+        places = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
+        return np.where(self._keys[places] == keys, places, -1)
+
+    def _finished_index(self) -> NearIndex:
+        numbers = self.sequence
+        if self._index is None:
+            self._index, found = NearIndex(self.settings.tolerance), []
+            with reading(self.side, self.layout, "reading the queues' values", self._most, len(numbers)) as batches:
+                for columns in map(self.layout.split, batches):
+                    self._index.add(self._exact(columns))
+                    found.append(self._equal(columns))
+            numbers = np.concatenate(found)
+        if not self._is_indexed:
+            self._index.finish(numbers)
+            self._is_indexed = True
+        return self._index
+
+    def _some_examples(self) -> Iterator[Example]:
+        most = min(self._most, _MOST_SEARCHED_FOR_NEAREST)
+        with reading(self.side, self.layout, "looking for the most similar example", most) as batches:
+            for batch in batches:
+                yield from self.layout.examples(batch)
 
     def explain_missing(self, example: Example, place: str) -> Difference:
         """Why an example is none of the queues'."""
         layout, tolerance = self.layout, self.settings.tolerance
         nearest, best, occurs = None, (-1.0, -1), set()
         largest = max(layout.exact, key=lambda index: arrays_of([example[index]])[0].size)
-        for candidate in self.values.examples(_MOST_SEARCHED_FOR_NEAREST):
+        for candidate in self._some_examples():
             same = {index for index in layout.exact if agree(candidate[index], example[index], tolerance)}
             occurs |= same
             likeness = 2 if largest in same else _likeness(*(arrays_of([e[largest]])[0] for e in (candidate, example)))
@@ -79,7 +111,9 @@ class Census:
                 nearest, best = candidate, score
         if nearest is None:
             return Difference(f"the queues give nothing, and the new input gives {place}")
-        index = next(i for i in layout.exact if not agree(nearest[i], example[i], tolerance))
+        index = next((i for i in layout.exact if not agree(nearest[i], example[i], tolerance)), None)
+        if index is None:
+            return Difference(f"{place} came from the queues in one run and not in another", example=place)
         found = differences.of_values(layout.names[index], place, nearest[index], example[index], self.settings)
         lines = [*found.args, "The old value is from the most similar of the queues' examples."]
         if occurs == set(layout.exact):
@@ -91,8 +125,8 @@ class Census:
         return Difference(*lines, **found.evidence)
 
     def close(self) -> None:
-        if self._values:
-            self._values.close()
+        if self._index:
+            self._index.close()
 
 
 def _likeness(old: np.ndarray, new: np.ndarray) -> float:

@@ -130,3 +130,13 @@ def of_sizes(place: str, old: int | None, new: int | None, full: int) -> Differe
         if new > full or place == "batch 0":
             advice = "batch size. Check the size given to batch()."
     return Difference(headline, f"Likely cause: {advice}", cause=advice.partition(".")[0])
+
+
+def of_early_end(examples: int | None) -> Difference:
+    """For a new input that ends where the queues are endless. None stands for an end that its stages show."""
+    when = "" if examples is None else f" after {examples:,} examples"
+    return Difference(
+        f"the new input ends{when}, where the queues go on for ever",
+        "Likely cause: epochs. Call repeat() with no count, and leave out take().",
+        cause="epochs",
+    )

@@ -12,11 +12,11 @@ from tf1compat.crosscheck.verdict import Difference, Findings, Settings
 
 
 def compare(
-    old: Side, new: Side, layout: Layout, full: int, most: int, settings: Settings, found: Findings
+    old: Side, new: Side, layout: Layout, full: int, most: int, expected: int, settings: Settings, found: Findings
 ) -> set[int]:
     """Read up to `most` examples. Return the random components that were not equal after all."""
     unequal: set[int] = set()
-    with reading(old, layout, "comparing", most) as mine, contextlib.closing(new.open()) as theirs:
+    with reading(old, layout, "comparing", most, expected) as mine, contextlib.closing(new.open()) as theirs:
         for number, a in enumerate(itertools.chain(mine, [None])):
             if a is None and found.examples >= most:
                 break

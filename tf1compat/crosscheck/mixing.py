@@ -1,9 +1,11 @@
-"""How well a stream is shuffled, measured as the distance in the source between examples that come out together."""
+"""How well a stream is shuffled: against the order of the source, and from one pass to the next.
+
+Each sequence here names examples by number. -1 stands for one that is not known.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,23 +18,49 @@ _FEWEST_PAIRS = 30
 _DISTANCE_PER_POOL = 0.69
 
 
-def check(source: Sequence[int], old: Sequence[int], new: Sequence[int], pool: float, found: Findings) -> None:
-    """Each sequence names examples by their number in the census; -1 stands for one that is not in it.
+def check(source: np.ndarray, old: np.ndarray, new: np.ndarray, pool: float, one_pass: int, found: Findings) -> None:
+    """Raise if `new` is mixed far less than `old`.
 
     `pool` is the least that the script's settings guarantee. Timing often mixes more, which a port need not match.
     """
-    distances = [_median_distance(source, stream) for stream in (old, new)]
-    if distances[0] is None or distances[1] is None:
+    unique = _told_apart(source)
+    mine, theirs = _median_distance(unique, old), _median_distance(unique, new)
+    if mine is None or theirs is None:
         _check_runs(old, new, pool, found)
         return
-    found.evidence["mixing"] = {"old": distances[0], "new": distances[1]}
-    summary = (
-        f"neighbours were a median of {distances[1]:g} apart in the source, against {distances[0]:g} from the queues"
-    )
-    due = min(distances[0], _DISTANCE_PER_POOL * pool)
-    if distances[1] < due / 3 or (distances[1] <= 1 and due >= 3):
-        raise _unmixed("not shuffled" if distances[1] <= 1 else "shuffled too little", summary, pool)
+    found.evidence["mixing"] = {"old": mine, "new": theirs}
+    summary = f"neighbours were a median of {theirs:g} apart in the source, against {mine:g} from the queues"
+    due = min(mine, _DISTANCE_PER_POOL * pool)
+    if _is_short(theirs, due):
+        raise _unmixed("not shuffled" if theirs <= 1 else "shuffled too little", summary, pool)
     found.details.append(f"Mixing: {summary}.")
+
+    # Reading several files in turn puts strangers side by side, and still leaves each file in order.
+    old_order, new_order = (_first_visits(stream[np.isin(stream, unique)]) for stream in (old, new))
+    mine, theirs = _median_distance(old_order, unique), _median_distance(new_order, unique)
+    if mine is None or theirs is None:
+        return
+    due = min(due, mine)
+    if _is_short(theirs, due * 0.75):
+        summary = f"neighbours in the source came a median of {theirs:g} apart, against {mine:g} from the queues"
+        raise _unmixed("shuffled too little", summary, pool)
+    _check_later_passes(new[np.isin(new, unique)], new_order, due, found)
+    if len(new) < 2 * one_pass:
+        found.unchecked.append("the order from one pass to the next")
+
+
+def _check_later_passes(stream: np.ndarray, first_pass: np.ndarray, due: float, found: Findings) -> None:
+    later = np.delete(stream, np.unique(stream, return_index=True)[1])
+    distance = _median_distance(first_pass, later)
+    if distance is None:
+        return
+    if _is_short(distance, due * 0.75):
+        raise _same_order(f"Neighbours in later passes had been a median of {distance:g} apart in the first.")
+    found.details.append("Later passes are mixed anew.")
+
+
+def _is_short(distance: float, due: float) -> bool:
+    return distance < due / 3 or (distance <= 1 and due >= 3)
 
 
 def _unmixed(cause: str, summary: str, pool: float) -> Difference:
@@ -46,40 +74,77 @@ def _unmixed(cause: str, summary: str, pool: float) -> Difference:
     )
 
 
-def _median_distance(source: Sequence[int], stream: Sequence[int]) -> float | None:
-    numbers, places, counts = np.unique(np.asarray(source, np.int64), return_index=True, return_counts=True)
-    unique = (counts == 1) & (numbers >= 0)
-    if unique.sum() < len(source) / 2:
-        return None
-    position = np.full(max(max(stream, default=0), numbers.max(initial=0)) + 1, -1)
-    position[numbers[unique]] = places[unique]
-    known = position[np.asarray(stream, np.int64)]
+def _same_order(summary: str) -> Difference:
+    return Difference(
+        "the same examples, but not shuffled anew in each pass",
+        summary,
+        "Likely cause: reshuffle_each_iteration=False, cache() after shuffle(), or a list that is shuffled once.",
+        cause="same order",
+    )
+
+
+def _told_apart(source: np.ndarray) -> np.ndarray:
+    """The source, with -2 for each example that it holds more than once. Empty if that is most of them."""
+    _, inverse, counts = np.unique(source, return_inverse=True, return_counts=True)
+    unique = (counts[inverse] == 1) & (source >= 0)
+    return np.where(unique, source, -2) if unique.sum() >= len(source) / 2 else source[:0]
+
+
+def _first_visits(stream: np.ndarray) -> np.ndarray:
+    return stream[np.sort(np.unique(stream, return_index=True)[1])]
+
+
+def _median_distance(order: np.ndarray, stream: np.ndarray) -> float | None:
+    """How far apart in `order` the neighbours of `stream` are."""
+    position = np.full(max(order.max(initial=0), stream.max(initial=0)) + 1, -1)
+    position[order[order >= 0]] = np.flatnonzero(order >= 0)
+    known = position[stream[stream >= 0]]
     steps = np.abs(np.diff(known[known >= 0]))
     return float(np.median(steps)) if len(steps) >= _FEWEST_PAIRS else None
 
 
-def _check_runs(old: Sequence[int], new: Sequence[int], pool: float, found: Findings) -> None:
+def _check_runs(old: np.ndarray, new: np.ndarray, pool: float, found: Findings) -> None:
     """Where examples can't be told apart, as when only a label is not random, see how often neighbours are equal."""
     if min(len(old), len(new)) > _FEWEST_PAIRS:
-        mine, theirs = (float((np.diff(np.asarray(stream)) == 0).mean()) for stream in (old, new))
+        mine, theirs = (float((np.diff(stream) == 0).mean()) for stream in (old, new))
         if mine < 0.6 and theirs > 0.85 and pool > 1 / (1.001 - theirs):
             summary = f"labels of neighbours were equal {theirs:.0%} of the time, against {mine:.0%} from the queues"
             raise _unmixed("not shuffled", summary, pool)
-    found.details.append("Mixing was not measured: too few examples can be told apart.")
+    found.unchecked.append("how well the examples are mixed, since too few can be told apart")
 
 
-def check_not_source_order(
-    source: Sequence[int], one_pass: int, new: Sequence[int], orders: float, found: Findings
-) -> None:
-    """Catch a stream that keeps the source's order. `orders` is the log of how many orders the script can give."""
-    starts = range(0, len(new) - len(source) + 1, max(one_pass, 1))
-    if not starts or len(set(source)) < 2 or any(list(new[s : s + len(source)]) != list(source) for s in starts):
-        return
-    if len(source) >= one_pass and orders * len(starts) > math.log(1e4):
+def check_not_shuffled(source: np.ndarray, old: np.ndarray, new: np.ndarray, threads: int) -> None:
+    """Raise if `new` is shuffled where only the timing of a few threads disturbs the order of `old`."""
+    unique = _told_apart(source)
+    mine, theirs = _median_distance(unique, old), _median_distance(unique, new)
+    if mine is not None and theirs is not None and theirs > 8 * max(mine, threads):
         raise Difference(
-            "the same examples, but not shuffled",
-            f"Each of {len(starts)} passes came in the order of the source, which the script shuffles.",
-            "Likely cause: not shuffled. Producers shuffle by default; shuffle the files before repeat().",
-            cause="not shuffled",
+            "the same examples, but shuffled, where the script does not shuffle",
+            f"Neighbours were a median of {theirs:g} apart in the source, against {mine:g} from the queues.",
+            "Likely cause: order. Look for shuffle(), list_files() without shuffle=False, or interleave().",
+            cause="order",
         )
-    found.details.append("The new input came in the source's own order. That may be chance; check that it shuffles.")
+
+
+def log_orders(source: np.ndarray, shuffled_rows: int, pool: float) -> float:
+    """The log of how many orders, at least, one pass of the script can have."""
+    counts = np.unique(source, return_counts=True)[1]
+    arrangements = math.lgamma(len(source) + 1) - sum(math.lgamma(count + 1) for count in counts.tolist())
+    return min(arrangements, max(math.lgamma(shuffled_rows + 1), (len(source) - 1) * math.log(min(pool, 2))))
+
+
+def is_periodic(stream: np.ndarray, one_pass: int) -> bool:
+    """Whether every pass, as far as the stream goes, has the order of the first."""
+    return bool((stream[one_pass:] == stream[: max(len(stream) - one_pass, 0)]).all())
+
+
+def fixed_order(passes: int, is_source_order: bool) -> Difference:
+    """The difference, for a stream that is periodic for longer than chance allows."""
+    if not is_source_order:
+        return _same_order(f"Each of {passes} passes came in one order, where the script shuffles each.")
+    return Difference(
+        "the same examples, but not shuffled",
+        f"Each of {passes} passes came in the order of the source, which the script shuffles.",
+        "Likely cause: not shuffled. Producers shuffle by default; shuffle the files before repeat().",
+        cause="not shuffled",
+    )

@@ -1,7 +1,11 @@
-"""The far end of `Port`. It is run as a script and imports nothing of tf1compat, so the port sees plain TensorFlow."""
+"""The far end of `Port`. It is run as a script, so the port sees plain TensorFlow.
+
+Nothing of tf1compat is imported until the port's draws are to be pinned.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import os
 import pickle
@@ -9,14 +13,19 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator, Mapping
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from tf1compat.crosscheck.port_pins import PortPins
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
 _REPLY_BYTES = 4 << 20
 _REPLY_SECONDS = 0.05
 
 
 class _Missing(Exception):
-    pass
+    """The port's file has no such function."""
 
 
 def flatten(element: Any, leaves: list[Any]) -> Any:
@@ -40,29 +49,53 @@ def _plain(value: Any) -> Any:
     return np.asarray(value, object if isinstance(value, bytes) else None)
 
 
+def _load(name: str, path: str) -> ModuleType:
+    spec = importlib.util.spec_from_loader(name, importlib.machinery.SourceFileLoader(name, path))
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 class _Worker:
+    """Each public method answers one kind of request."""
+
     def __init__(self) -> None:
-        self.module: Any = None
+        self.module: ModuleType | None = None
+        self.is_pinned = False
+        self.pins: PortPins | None = None
         self.elements: Iterator[Any] = iter(())
         self.structure: Any = None
+        self.outline_of = _load("tf1compat_outline", os.path.join(_HERE, "outline.py")).outline_of
 
-    def open(self, path: str, function: str, folder: str) -> None:
+    def open(self, path: str, function: str, folder: str, pin: tuple[int, frozenset[str]] | None) -> tuple[Any, ...]:
+        """Start from the first batch, and return the dataset's outline."""
         os.chdir(folder)
+        self.elements = iter(())
         if self.module is None:
             sys.path.insert(0, os.path.dirname(path))
+            sys.path.append(os.path.dirname(os.path.dirname(_HERE)))
             sys.argv = [path]
-            name = os.path.splitext(os.path.basename(path))[0]
-            name = "ported_input" if name in sys.modules else name
-            spec = importlib.util.spec_from_loader(name, importlib.machinery.SourceFileLoader(name, path))
-            assert spec and spec.loader
-            self.module = sys.modules[name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(self.module)
-        if not callable(getattr(self.module, function, None)):
-            raise _Missing(f"{path} has no function {function}")
-        self.dataset = getattr(self.module, function)()
+        if pin:
+            from tf1compat.crosscheck.port_pins import PortPins
+
+            self.pins = PortPins(*pin)
+        with self.pins.applied() if pin and self.pins else contextlib.nullcontext():
+            # What the module built or traced as it was imported keeps the pin that it had then.
+            if self.module is None or pin or self.is_pinned:
+                name = self.module.__name__ if self.module else os.path.splitext(os.path.basename(path))[0]
+                self.module = _load("ported_input" if not self.module and name in sys.modules else name, path)
+            self.is_pinned = bool(pin)
+            if not callable(getattr(self.module, function, None)):
+                raise _Missing(f"{path} has no function {function}")
+            self.dataset = getattr(self.module, function)()
         if not hasattr(self.dataset, "element_spec"):
             raise TypeError(f"{function}() returned {type(self.dataset).__name__}, and not a tf.data.Dataset")
         self.elements = iter(self.dataset)
+        return tuple(self.outline_of(self.dataset))
+
+    def draw_logs(self) -> list[tuple[Any, ...]]:
+        return list(map(tuple, self.pins.logs())) if self.pins else []
 
     def next(self) -> tuple[Any, list[Any]]:
         batches, size, deadline = [], 0, time.monotonic() + _REPLY_SECONDS
@@ -77,7 +110,8 @@ class _Worker:
 
 
 def describe_crash(error: BaseException) -> list[str]:
-    libraries = os.path.dirname(os.__file__), os.path.dirname(os.path.abspath(__file__))
+    """The port's own line that failed, and the error."""
+    libraries = os.path.dirname(os.__file__), _HERE
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((*libraries, "<"))]
     places = [f"{f.filename}:{f.lineno}: {f.line}" for f in frames if "-packages" not in f.filename]
     lines = [line.rpartition("}} ")[2] for line in str(error).split("[[")[0].strip().splitlines() if line.strip()]
@@ -98,7 +132,7 @@ def _serve() -> None:
     os.dup2(stderr, 2)
     worker, reply = _Worker(), ("ok", True)
     while True:
-        pickle.dump(reply, replies)
+        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
         method, *arguments = pickle.load(requests)
         try:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from tf1compat._messages import BadInput
 from tf1compat._progress import progress
-from tf1compat.crosscheck.batches import Batch, Layout, Side, to_batch
+from tf1compat.crosscheck.batches import Batch, DrawLog, Layout, Pin, Side, first_rows, to_batch
+from tf1compat.crosscheck.outline import Outline, outline_of
+from tf1compat.crosscheck.port_pins import PortPins
 from tf1compat.crosscheck.port_worker import describe_crash, flatten
 from tf1compat.crosscheck.verdict import Difference
 from tf1compat.engines import queues
@@ -26,12 +28,15 @@ class QueuesFailed(BadInput):
 class _Described:
     def __init__(self, description: Description) -> None:
         self.description, self.structure = description, description.structure
+        self.outline = Outline(description.root.endless, may_be_seeded=False)
 
     def close(self) -> None:
         pass
 
 
 class Queues(_Described):
+    """The script's own ops, on threads of their own."""
+
     def open(self) -> Generator[Batch, None, None]:
         try:
             with contextlib.closing(queues.batches(self.description)) as steps:
@@ -61,15 +66,66 @@ class InProcess:
     def __init__(self, make: tf.data.Dataset | Callable[[], tf.data.Dataset]) -> None:
         self._make = make
         self.structure: Any = None
+        self.outline = Outline()
+        self.pin: Pin | None = None
+        self._pins: PortPins | None = None
+
+    def draw_logs(self) -> list[DrawLog]:
+        return self._pins.logs() if self._pins else []
 
     def open(self) -> Generator[Batch, None, None]:
+        self._pins = PortPins(*self.pin) if self.pin else None
         try:
-            for element in self._make() if callable(self._make) else self._make:
+            with self._pins.applied() if self._pins else contextlib.nullcontext():
+                dataset = self._make() if callable(self._make) else self._make
+            self.outline = outline_of(dataset)
+            for element in dataset:
                 leaves: list[Any] = []
                 self.structure = flatten(element, leaves)
                 yield to_batch(leaves)
         except Exception as error:
             raise Difference("the port crashed", *describe_crash(error)) from None
+
+    def close(self) -> None:
+        pass
+
+
+class Components:
+    """Some of the components of another side."""
+
+    def __init__(self, side: Side, indexes: Sequence[int]) -> None:
+        self._side, self._indexes = side, indexes
+        self.structure = tuple(range(len(indexes)))
+
+    @property
+    def outline(self) -> Outline:
+        return self._side.outline
+
+    def open(self) -> Generator[Batch, None, None]:
+        with contextlib.closing(self._side.open()) as batches:
+            for batch in batches:
+                yield tuple(batch[index] for index in self._indexes)
+
+    def close(self) -> None:
+        pass
+
+
+class FirstExamples:
+    """The start of another side, which may end within a batch."""
+
+    def __init__(self, side: Side, layout: Layout, count: int) -> None:
+        self._side, self._layout, self._count = side, layout, count
+        self.structure, self.outline = side.structure, side.outline._replace(endless=False)
+
+    def open(self) -> Generator[Batch, None, None]:
+        left = self._count
+        with contextlib.closing(self._side.open()) as batches:
+            for batch in batches:
+                self.structure, self.outline = self._side.structure, self._side.outline._replace(endless=False)
+                size = self._layout.size(batch)
+                yield batch if size <= left else tuple(first_rows(column, left) for column in batch)
+                if (left := left - size) <= 0:
+                    return
 
     def close(self) -> None:
         pass

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+import tensorflow as tf
 
 from tf1compat.crosscheck.batches import Layout
 from tf1compat.graph import ops
 from tf1compat.pipeline.description import Description
+from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.stages import Batch, Bucket, Fed, Filter, Map, Producer, Queue, Read, Stage, Steps, Unbatch, Zip
 
 
 def layout_of(description: Description) -> Layout:
+    """How to read the pipeline's batches."""
     structure = description.structure
     paths = _paths(structure, "")
     names = tuple(f"component {paths[index]}" if paths[index] else "the output" for index in range(len(paths)))
@@ -57,13 +63,25 @@ def _sizes(stage: Any) -> tuple[int, ...]:
 
 def _random(stage: Stage) -> list[bool]:
     """For each component, whether a random draw or the choice of a branch decides its value."""
+    return _follows(stage, None)
+
+
+def components_from(root: Stage, source: Stage) -> list[int]:
+    """The components of `root` that are computed from an earlier stage's."""
+    return [index for index, flag in enumerate(_follows(root, source)) if flag]
+
+
+def _follows(stage: Stage, origin: Stage | None) -> list[bool]:
+    """For each component, whether it depends on `origin`. None stands for chance."""
+    if stage is origin:
+        return [True] * len(_random(stage))
     if isinstance(stage, Producer):
         return [False] * len(stage.columns)
     if isinstance(stage, Fed):
         return [False] * len(stage.element)
     if isinstance(stage, Steps):
         return [False]
-    incoming = [_random(source) for source in stage.sources]
+    incoming = [_follows(source, origin) for source in stage.sources]
     if isinstance(stage, Zip):
         return [flag for flags in incoming for flag in flags]
     flags = [any(column) for column in zip(*incoming, strict=True)]
@@ -75,22 +93,23 @@ def _random(stage: Stage) -> list[bool]:
         return [flags[-1], *flags[:-1]]
     if not isinstance(stage, Map):
         return flags
-    by_branch = [_random_outputs(branch, flags) for branch in stage.branches]
+    by_branch = [_dependent_outputs(b, flags, () if origin else b.random_ops) for b in stage.branches]
     differing = [
-        len({branch.only(i).signature for branch in stage.branches}) > 1 if not stage.uniform else False
+        len({branch.only(i).signature for branch in stage.branches}) > 1 if not (stage.uniform or origin) else False
         for i in range(len(stage.element))
     ]
     return [any(column) for column in zip(*by_branch, differing, strict=True)]
 
 
-def _random_outputs(fragment: Any, flags: list[bool]) -> list[bool]:
+def _dependent_outputs(fragment: Fragment, flags: list[bool], origins: Sequence[tf.Operation]) -> list[bool]:
+    """For each output, whether it depends on a flagged input or on one of `origins`."""
     drawn = {
         t.name
         for value, flag in zip(fragment.inputs, flags, strict=True)
         if flag and value is not None
         for t in ops.tensors_of([value])
     }
-    starts = [*fragment.random_ops, *(op for op in fragment.ops if any(t.name in drawn for t in op.inputs))]
+    starts = [*origins, *(op for op in fragment.ops if any(t.name in drawn for t in op.inputs))]
     members = set(fragment.ops)
     # An assertion about a random value orders the ops after it, but does not change them. A cond's pivot does.
     after = ops.reachable(starts, lambda op: [c for c in ops.consumers(op) if c in members])
@@ -117,14 +136,38 @@ def may_vary_unseen(root: Stage) -> bool:
     return after_batch or root.calls_python
 
 
-def shuffles(root: Stage) -> bool:
-    return any(isinstance(stage, Producer | Queue) and stage.shuffle for stage in root.walk())
+def shuffles(stages: Iterable[Stage]) -> bool:
+    return any(isinstance(stage, Producer | Queue) and stage.shuffle for stage in stages)
 
 
-def least_pool(root: Stage) -> float:
+def least_pool(stages: Sequence[Stage]) -> float:
     """The fewest examples from which the script is sure to pick each next one."""
-    pools: list[float] = [stage.min_after_dequeue + 1 for stage in root.walk() if isinstance(stage, Queue)]
-    file_lists = [s.source for s in root.walk() if isinstance(s, Read) and s.format.kind not in ("whole", "identity")]
-    if any(isinstance(s, Producer) and s.shuffle and s not in file_lists for s in root.walk()):
+    pools: list[float] = [stage.min_after_dequeue + 1 for stage in stages if isinstance(stage, Queue)]
+    file_lists = [s.source for s in stages if isinstance(s, Read) and s.format.kind not in ("whole", "identity")]
+    if any(isinstance(s, Producer) and s.shuffle and s not in file_lists for s in stages):
         pools.append(float("inf"))
     return max(pools, default=1)
+
+
+def merges_sources(root: Stage) -> bool:
+    """Whether thread timing decides the share of each of several sources."""
+    return any(isinstance(stage, Queue) and len(stage.sources) > 1 for stage in root.walk())
+
+
+def has_differing_branches(root: Stage) -> bool:
+    """Whether thread timing decides which of several unlike decoders gets a record."""
+    return any(isinstance(stage, Map) and not stage.uniform for stage in root.walk())
+
+
+def examples_per_draw(root: Stage) -> int | None:
+    """How many examples can share a draw: 1, or a batch. None where a decoder cuts several from one record."""
+    if any(isinstance(s, Unbatch) and (s.random_ops or s.calls_python) for s in root.walk()):
+        return None
+    return batch_size(root) if any(isinstance(s, Map) and last_batching(s) for s in root.walk()) else 1
+
+
+def example_bytes(description: Description) -> int:
+    """About how large one example is. A dimension that varies is taken to be 64 long."""
+    is_batched = last_batching(description.root) is not None
+    shapes = [value.shape.as_list()[is_batched:] if value.shape.rank else [] for value in description.outputs]
+    return sum(4 * math.prod(64 if size is None else size for size in shape) for shape in shapes)

@@ -17,6 +17,8 @@ UNDECIDED = "undecided"
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
+    """The user's choices for a comparison."""
+
     #: Floats agree where |old - new| <= tolerance * (1 + |old|).
     tolerance: float = 1e-5
     #: The most examples to read in one run of either side.
@@ -63,6 +65,10 @@ class Difference(Exception):
         self.evidence = evidence
 
 
+#: The chance that one statistical test calls equal sides different.
+FALSE_ALARM_RATE = 1e-6
+
+
 @dataclasses.dataclass
 class Findings:
     """What has been shown so far."""
@@ -71,4 +77,6 @@ class Findings:
     examples: int = 0
     batches: int = 0
     details: list[str] = dataclasses.field(default_factory=list)
+    #: What the comparison could not see, each a phrase that can follow "Not checked:".
+    unchecked: list[str] = dataclasses.field(default_factory=list)
     evidence: dict[str, Any] = dataclasses.field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tf1compat.engines.datasets import count_elements
+from tf1compat.engines.emptiness import gives_nothing
 from tf1compat.fast.epochs import EpochCounters
 from tf1compat.fast.served import can_go_back, dequeued_tensors, has_no_position
 from tf1compat.fast.supply import can_resize
@@ -11,7 +11,6 @@ from tf1compat.graph.ops import Op
 from tf1compat.hooks.sessions import Session
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Filter, Producer
-from tf1compat.pipeline.variants import variant
 
 READER_STATE = ("ReaderNum", "ReaderSerializeState", "ReaderRestoreState", "ReaderReset")
 
@@ -67,5 +66,4 @@ def is_filtered_empty(description: Description) -> bool:
     root = description.root
     if not root.endless or not description.stages(Filter) or root.calls_python or root.random_ops:
         return False
-    once = variant(description, epochs=1, in_order=True, keep_remainder=True)
-    return any(not count_elements(stage, once.state, 1) for stage in once.stages(Filter))
+    return gives_nothing(description)

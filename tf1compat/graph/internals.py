@@ -12,6 +12,7 @@ from tensorflow.python import pywrap_tfe as eager_runtime
 from tensorflow.python.client import _pywrap_events_writer as event_writing
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.client.session import BaseSession
+from tensorflow.python.framework import op_def_library
 from tensorflow.python.lib.io import _pywrap_file_io as file_functions
 from tensorflow.python.lib.io import file_io
 from tensorflow.python.ops import control_flow_util, data_flow_ops, script_ops
@@ -28,7 +29,9 @@ __all__ = [
     "event_writing",
     "file_functions",
     "file_io",
+    "op_def_library",
     "queue_input",
+    "script_ops",
 ]
 
 without_deprecation_warnings = deprecation.silence

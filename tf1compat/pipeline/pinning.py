@@ -29,12 +29,13 @@ def _box(op: Op, seed: tf.Tensor) -> Sequence[tf.Tensor]:
     )
 
 
-_STATELESS: dict[str, _Stateless] = {
+#: For each kind of random op, the same draw from a given seed.
+STATELESS: dict[str, _Stateless] = {
     "RandomUniform": _by_shape(tf.raw_ops.StatelessRandomUniform),
     "RandomStandardNormal": _by_shape(tf.raw_ops.StatelessRandomNormal),
     "TruncatedNormal": _by_shape(tf.raw_ops.StatelessTruncatedNormal),
     "RandomUniformInt": lambda op, seed: [
-        tf.raw_ops.StatelessRandomUniformInt(shape=op.inputs[0], seed=seed, minval=op.inputs[1], maxval=op.inputs[2])
+        tf.raw_ops.StatelessRandomUniformInt(shape=op.inputs[0], seed=seed, minval=op.inputs[-2], maxval=op.inputs[-1])
     ],
     "Multinomial": lambda op, seed: [
         tf.raw_ops.StatelessMultinomial(
@@ -49,31 +50,33 @@ _STATELESS: dict[str, _Stateless] = {
 def pin(branches: Sequence[Fragment], copy: tf.Graph) -> None:
     """Rewire a Map's ops in `copy`, the default graph. Draws that can't be pinned stay random."""
     for fragment in branches:
-        draws = [op for op in fragment.random_ops if ops.kind(op) in _STATELESS]
+        draws = [op for op in fragment.random_ops if ops.kind(op) in STATELESS]
         if draws:
             # Inside a loop, one seed would give every round the same draw.
-            looping = _inside_loops(fragment)
+            looping = inside_loops(fragment)
             draws = [op for op in draws if op not in looping]
         if not draws:
             continue
-        fingerprint = _fingerprint([copy.get_tensor_by_name(tensor.name) for tensor in fragment.input_tensors])
+        record = fingerprint([copy.get_tensor_by_name(tensor.name) for tensor in fragment.input_tensors])
         # Ops with one seed draw alike, as an image's crop and its mask's must.
         streams: dict[object, int] = {}
         for original in draws:
             stream = streams.setdefault(ops.seeds_of(original) or original, len(streams))
             op = copy.get_operation_by_name(original.name)
-            seed = tf.stack([fingerprint, tf.constant(stream, tf.int64)])
-            for old, new in zip(op.outputs, _STATELESS[ops.kind(op)](op, seed), strict=True):
+            seed = tf.stack([record, tf.constant(stream, tf.int64)])
+            for old, new in zip(op.outputs, STATELESS[ops.kind(op)](op, seed), strict=True):
                 new.set_shape(old.shape)
                 internals.reroute(old, new)
 
 
-def _inside_loops(fragment: Fragment) -> set[Op]:
+def inside_loops(fragment: Fragment) -> set[Op]:
+    """The ops in the body of a TF1 while_loop."""
     entries = [op for op in fragment.ops if op.type == "Enter"]
     return ops.descendants(entries, fragment.ops) & ops.ancestors(op for op in fragment.ops if op.type == "Exit")
 
 
-def _fingerprint(tensors: Sequence[tf.Tensor]) -> tf.Tensor:
+def fingerprint(tensors: Sequence[tf.Tensor]) -> tf.Tensor:
+    """An int64 that stands for the values of these tensors."""
     total = tf.constant(0, tf.int64)
     for tensor in tensors:
         digest = tf.fingerprint(tf.reshape(tensor, [1, -1]))
