@@ -79,6 +79,8 @@ def copy_cell(cell: Any) -> Any:
     for name, value in vars(cell).items():
         if isinstance(value, legacy_cells.RNNCell):
             vars(duplicate)[name] = copy_cell(value)
+        elif name == "_cells":
+            vars(duplicate)[name] = [copy_cell(layer) for layer in value]
         elif type(value) in (list, dict, set):
             vars(duplicate)[name] = copy.copy(value)
     return duplicate
