@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tf_keras.src.layers.rnn.legacy_cells import RNNCell
 
 
 def _masked_sum(scores: tf.Tensor, lengths: Any) -> tf.Tensor:
-    return tf.reduce_sum(scores * tf.sequence_mask(lengths, tf.shape(scores)[1], scores.dtype), axis=1)
+    return tf.reduce_sum(tf.where(tf.sequence_mask(lengths, tf.shape(scores)[1]), scores, tf.zeros_like(scores)), 1)
 
 
 def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: Any) -> tf.Tensor:
-    chosen = tf.one_hot(tag_indices, tf.shape(inputs)[2], dtype=inputs.dtype)
-    return _masked_sum(tf.reduce_sum(inputs * chosen, axis=2), sequence_lengths)
+    return _masked_sum(tf.gather(inputs, tag_indices, batch_dims=2), sequence_lengths)
 
 
 def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> tf.Tensor:
@@ -43,6 +43,12 @@ def _forward(inputs: Any, lengths: Any, transitions: Any, combine: Any) -> tf.Te
 def crf_log_norm(inputs: Any, sequence_lengths: Any, transition_params: Any) -> tf.Tensor:
     total = tf.reduce_logsumexp(_forward(inputs, sequence_lengths, transition_params, tf.reduce_logsumexp)[-1], axis=1)
     return tf.where(tf.greater(sequence_lengths, 0), total, tf.zeros_like(total))
+
+
+def crf_multitag_sequence_score(inputs: Any, tag_bitmap: Any, sequence_lengths: Any, transition_params: Any) -> Any:
+    """The score of all the paths that keep to the tags marked in `tag_bitmap`."""
+    allowed = tf.where_v2(tf.cast(tag_bitmap, tf.bool), inputs, float("-inf"))
+    return crf_log_norm(allowed, sequence_lengths, transition_params)
 
 
 def crf_log_likelihood(inputs: Any, tag_indices: Any, sequence_lengths: Any, transition_params: Any = None) -> Any:
@@ -79,3 +85,42 @@ def viterbi_decode(score: np.ndarray, transition_params: np.ndarray) -> tuple[li
     for source in reversed(sources):
         tags.append(source[tags[-1]])
     return tags[::-1], best.max()
+
+
+class CrfForwardRnnCell(RNNCell):
+    """One step of the forward algorithm."""
+
+    def __init__(self, transition_params: tf.Tensor) -> None:
+        super().__init__()
+        self._transitions = tf.convert_to_tensor(transition_params)
+
+    @property
+    def state_size(self) -> int:
+        return int(self._transitions.shape[0])
+
+    output_size = state_size
+
+    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: str | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+        scores = inputs + tf.reduce_logsumexp(state[:, :, None] + self._transitions, 1)
+        return scores, scores
+
+
+class CrfDecodeForwardRnnCell(CrfForwardRnnCell):
+    """One step of Viterbi's algorithm. It outputs the best previous tag for each tag."""
+
+    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: str | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+        paths = state[:, :, None] + self._transitions
+        return tf.argmax(paths, 1, output_type=tf.int32), inputs + tf.reduce_max(paths, 1)
+
+
+class CrfDecodeBackwardRnnCell(RNNCell):
+    """One step back along the best previous tags."""
+
+    state_size = output_size = 1
+
+    def __init__(self, num_tags: int) -> None:
+        super().__init__()
+
+    def __call__(self, inputs: tf.Tensor, state: tf.Tensor, scope: str | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+        tags = tf.gather(inputs, state, batch_dims=1)
+        return tags, tags

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from tf1compat.legacy.contrib.legacy_seq2seq.decoders import rnn_decoder
+from tf1compat.legacy.contrib.legacy_seq2seq.decoders import rnn_decoder, tied_rnn_seq2seq
 from tf1compat.legacy.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper, linear
 from tf1compat.legacy.tf.old_cells import copy_cell
 
@@ -169,3 +169,62 @@ def embedding_attention_seq2seq(
         arguments = decoder_inputs, state, tf.stack(outputs, 1), cell, num_decoder_symbols, embedding_size, num_heads
         options = {"output_projection": output_projection, "initial_state_attention": initial_state_attention}
         return _decode(functools.partial(embedding_attention_decoder, *arguments, **options), feed_previous)
+
+
+def embedding_tied_rnn_seq2seq(
+    encoder_inputs: Any,
+    decoder_inputs: Any,
+    cell: Any,
+    num_symbols: int,
+    embedding_size: int,
+    num_decoder_symbols: int | None = None,
+    output_projection: Any = None,
+    feed_previous: Any = False,
+    dtype: Any = None,
+    scope: Any = None,
+) -> Any:
+    """The encoder and the decoder share one cell and one embedding."""
+    if output_projection is None:
+        cell = OutputProjectionWrapper(cell, num_decoder_symbols or num_symbols)
+
+    def model(feed_previous: bool, update_embedding_for_previous: bool = True) -> Any:
+        symbols, shape = [*encoder_inputs, *decoder_inputs], (num_symbols, embedding_size)
+        inputs, loop = _embedded(symbols, shape, output_projection, feed_previous, update_embedding_for_previous)
+        read = len(encoder_inputs)
+        return tied_rnn_seq2seq(inputs[:read], inputs[read:], cell, loop, tf.get_variable_scope().dtype)
+
+    with tf.variable_scope(scope or "embedding_tied_rnn_seq2seq", dtype=dtype):
+        return _decode(model, feed_previous)
+
+
+def one2many_rnn_seq2seq(
+    encoder_inputs: Any,
+    decoder_inputs_dict: dict[str, Any],
+    enc_cell: Any,
+    dec_cells_dict: dict[str, Any],
+    num_encoder_symbols: int,
+    num_decoder_symbols_dict: dict[str, int],
+    embedding_size: int,
+    feed_previous: Any = False,
+    dtype: Any = None,
+    scope: Any = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """One encoder, and a decoder for each task."""
+    outputs, states = {}, {}
+    with tf.variable_scope(scope or "one2many_rnn_seq2seq", dtype=dtype):
+        _, state = _encode(encoder_inputs, enc_cell, num_encoder_symbols, embedding_size)
+        for task, inputs in decoder_inputs_dict.items():
+            symbols = num_decoder_symbols_dict[task]
+            with tf.variable_scope(f"one2many_decoder_{task}"):
+                cell = OutputProjectionWrapper(dec_cells_dict[task], symbols)
+                decoder = functools.partial(embedding_rnn_decoder, inputs, state, cell, symbols, embedding_size)
+                outputs[task], states[task] = _decode(decoder, feed_previous)
+    return outputs, states
+
+
+def one2many_with_one_cell(
+    encoder_inputs: Any, decoder_inputs_dict: dict[str, Any], cell: Any, *args: Any, **options: Any
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """`one2many_rnn_seq2seq` as in TensorFlow 0.x, where a cell held no weights and so one served for all."""
+    cells = {task: copy_cell(cell) for task in decoder_inputs_dict}
+    return one2many_rnn_seq2seq(encoder_inputs, decoder_inputs_dict, cell, cells, *args, **options)

@@ -1,12 +1,14 @@
-"""The cells, wrappers and stacks of `contrib.rnn` that `tf.nn.rnn_cell` lacks."""
+"""The cells of `contrib.rnn` that wrap another cell."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-from tf_keras.src.layers.rnn.legacy_cells import LSTMCell, LSTMStateTuple, RNNCell
+from tensorflow.python.compiler.xla import jit
+from tf_keras.src.layers.rnn.legacy_cells import RNNCell
+
+from tf1compat.legacy.contrib.aliases import Nest
 
 
 def linear(
@@ -30,7 +32,32 @@ def linear(
         return tf.nn.bias_add(outputs, tf.get_variable("bias", [output_size], inputs.dtype, initializer))
 
 
+class Linear:
+    """`linear` as an object, which makes its variables once. TensorFlow 1.4 put it in `linear`'s place."""
+
+    def __init__(
+        self,
+        args: Nest,
+        output_size: int,
+        build_bias: bool,
+        bias_initializer: Any = None,
+        kernel_initializer: Any = None,
+    ) -> None:
+        inputs = tf.concat(tf.nest.flatten(args), 1)
+        self._weights = tf.get_variable("kernel", [inputs.shape[1], output_size], inputs.dtype, kernel_initializer)
+        self._biases = None
+        if build_bias:
+            initializer = bias_initializer or tf.zeros_initializer()
+            self._biases = tf.get_variable("bias", [output_size], inputs.dtype, initializer)
+
+    def __call__(self, args: Nest) -> tf.Tensor:
+        outputs = tf.matmul(tf.concat(tf.nest.flatten(args), 1), self._weights)
+        return outputs if self._biases is None else tf.nn.bias_add(outputs, self._biases)
+
+
 class _Wrapper(RNNCell):
+    """Has the sizes and the first state of the cell that it wraps."""
+
     def __init__(self, cell: Any, reuse: bool | None) -> None:
         super().__init__(_reuse=reuse)
         self._cell = cell
@@ -86,127 +113,91 @@ class EmbeddingWrapper(_Wrapper):
         return self._cell(tf.nn.embedding_lookup(table, tf.reshape(inputs, [-1])), state)
 
 
-class LSTMBlockCell(LSTMCell):
-    """A fused kernel for the same arithmetic, with the same variables."""
+class HighwayWrapper(_Wrapper):
+    """Lets learned gates mix the cell's input into its output."""
+
+    def __init__(self, cell: RNNCell, couple_carry_transform_gates: bool = True, carry_bias_init: float = 1.0) -> None:
+        super().__init__(cell, None)
+        self._coupled, self._carry_bias = couple_carry_transform_gates, carry_bias_init
+
+    def _mix(self, inputs: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        def gate(name: str, bias: float) -> tf.Tensor:
+            width = inputs.shape[-1]
+            weights = tf.get_variable(f"{name}_w", [width, width])
+            biases = tf.get_variable(f"{name}_b", [width], initializer=tf.constant_initializer(bias))
+            return tf.sigmoid(tf.nn.xw_plus_b(inputs, weights, biases))
+
+        carry = gate("carry", self._carry_bias)
+        return inputs * carry + outputs * (1 - carry if self._coupled else gate("transform", -self._carry_bias))
+
+    def __call__(self, inputs: Nest, state: Nest, scope: Any = None) -> tuple[Nest, Nest]:
+        outputs, state = self._cell(inputs, state, scope=scope)
+        return tf.nest.map_structure(self._mix, inputs, outputs), state
+
+
+class CompiledWrapper(_Wrapper):
+    """Marks the cell's ops for XLA."""
+
+    def __init__(self, cell: RNNCell, compile_stateful: bool = False) -> None:
+        super().__init__(cell, None)
+        self._compile_stateful = compile_stateful
+
+    def __call__(self, inputs: Nest, state: Nest, scope: Any = None) -> tuple[Nest, Nest]:
+        def is_compiled(node: tf.NodeDef) -> bool:
+            return self._compile_stateful or not tf.get_default_graph().op_def_for_type(node.op).is_stateful
+
+        with jit.experimental_jit_scope(is_compiled):
+            return self._cell(inputs, state, scope=scope)
+
+
+class AttentionCellWrapper(RNNCell):
+    """Attends to its own last `attn_length` outputs. Its state is the cell's, the attention, and those outputs."""
 
     def __init__(
         self,
-        num_units: int,
-        forget_bias: float = 1.0,
-        cell_clip: float | None = None,
-        use_peephole: bool = False,
-        dtype: Any = None,
-        reuse: bool | None = None,
-        name: str = "lstm_cell",
-    ) -> None:
-        clip = cell_clip if cell_clip and cell_clip > 0 else None
-        super().__init__(num_units, use_peephole, clip, forget_bias=forget_bias, reuse=reuse, name=name, dtype=dtype)
-
-
-class LayerNormBasicLSTMCell(RNNCell):
-    def __init__(
-        self,
-        num_units: int,
-        forget_bias: float = 1.0,
-        input_size: Any = None,
-        activation: Any = tf.tanh,
-        layer_norm: bool = True,
-        norm_gain: float = 1.0,
-        norm_shift: float = 0.0,
-        dropout_keep_prob: Any = 1.0,
-        dropout_prob_seed: int | None = None,
+        cell: RNNCell,
+        attn_length: int,
+        attn_size: int | None = None,
+        attn_vec_size: int | None = None,
+        input_size: int | None = None,
+        state_is_tuple: bool = True,
         reuse: bool | None = None,
     ) -> None:
         super().__init__(_reuse=reuse)
-        self._num_units, self._forget_bias, self._activation = num_units, forget_bias, activation
-        self._layer_norm, self._gain, self._shift = layer_norm, norm_gain, norm_shift
-        self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
+        if attn_length <= 0:
+            raise ValueError(f"attn_length must be positive, not {attn_length}")
+        if tf.nest.is_nested(cell.state_size) and not state_is_tuple:
+            raise ValueError("The cell's state is a tuple, so state_is_tuple must be True.")
+        self._cell, self._length, self._input_size = cell, attn_length, input_size
+        self._size = attn_size or cell.output_size
+        self._key_size, self._state_is_tuple = attn_vec_size or self._size, state_is_tuple
 
     @property
-    def state_size(self) -> Any:
-        return LSTMStateTuple(self._num_units, self._num_units)
+    def _sizes(self) -> tuple[Nest, int, int]:
+        return self._cell.state_size, self._size, self._size * self._length
+
+    @property
+    def state_size(self) -> Nest:
+        return self._sizes if self._state_is_tuple else sum(self._sizes)
 
     @property
     def output_size(self) -> int:
-        return self._num_units
+        return self._size
 
-    def _normalised(self, values: tf.Tensor, scope: str) -> tf.Tensor:
-        if not self._layer_norm:
-            return values
-        with tf.variable_scope(scope):
-            gain = tf.get_variable("gamma", [self._num_units], values.dtype, tf.constant_initializer(self._gain))
-            shift = tf.get_variable("beta", [self._num_units], values.dtype, tf.constant_initializer(self._shift))
-        mean, variance = tf.nn.moments(values, [1], keep_dims=True)
-        return tf.nn.batch_normalization(values, mean, variance, shift, gain, 1e-12)
+    def _attend(self, query: Nest, memory: tf.Tensor) -> tf.Tensor:
+        with tf.variable_scope("attention"):
+            keys = tf.tensordot(memory, tf.get_variable("attn_w", [1, 1, self._size, self._key_size])[0, 0], 1)
+            weights = tf.get_variable("attn_v", [self._key_size])
+            scores = tf.reduce_sum(weights * tf.tanh(keys + linear(query, self._key_size, True)[:, None]), 2)
+        return tf.reduce_sum(tf.nn.softmax(scores)[..., None] * memory, 1)
 
-    def call(self, inputs: Any, state: Any) -> Any:
-        memory, output = state
-        gates = linear(
-            [inputs, output],
-            4 * self._num_units,
-            not self._layer_norm,
-            tf.get_variable_scope().initializer or tf.glorot_uniform_initializer(),
-        )
-        scopes = "input", "transform", "forget", "output"
-        admit, candidate, keep, reveal = map(self._normalised, tf.split(gates, 4, 1), scopes)
-        candidate = self._activation(candidate)
-        if tf.is_tensor(self._keep_prob) or self._keep_prob < 1:
-            candidate = tf.nn.dropout(candidate, self._keep_prob, seed=self._seed)
-        memory = memory * tf.sigmoid(keep + self._forget_bias) + tf.sigmoid(admit) * candidate
-        memory = self._normalised(memory, "state")
-        output = self._activation(memory) * tf.sigmoid(reveal)
-        return output, LSTMStateTuple(memory, output)
-
-
-def _stack(layer: Callable[..., Any], cells_fw: Any, cells_bw: Any, inputs: Any, states_fw: Any, states_bw: Any) -> Any:
-    if not cells_fw or len(cells_fw) != len(cells_bw):
-        raise ValueError("Forward and backward cells must be two lists of the same length.")
-    unset = [None] * len(cells_fw)
-    ends = []
-    for depth, parts in enumerate(zip(cells_fw, cells_bw, states_fw or unset, states_bw or unset, strict=True)):
-        with tf.variable_scope(f"cell_{depth}"):
-            inputs, *end = layer(inputs, *parts)
-        ends.append(end)
-    return inputs, *zip(*ends, strict=True)
-
-
-def stack_bidirectional_rnn(
-    cells_fw: Any,
-    cells_bw: Any,
-    inputs: Any,
-    initial_states_fw: Any = None,
-    initial_states_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    scope: Any = None,
-) -> Any:
-    def layer(steps: Any, forward: Any, backward: Any, *states: Any) -> Any:
-        return tf.nn.static_bidirectional_rnn(
-            forward, backward, steps, *states, dtype, sequence_length, tf.get_variable_scope()
-        )
-
-    with tf.variable_scope(scope or "stack_bidirectional_rnn"):
-        return _stack(layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw)
-
-
-def stack_bidirectional_dynamic_rnn(
-    cells_fw: Any,
-    cells_bw: Any,
-    inputs: Any,
-    initial_states_fw: Any = None,
-    initial_states_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    parallel_iterations: int | None = None,
-    time_major: bool = False,
-    scope: Any = None,
-    swap_memory: bool = False,
-) -> Any:
-    def layer(steps: Any, forward: Any, backward: Any, *states: Any) -> Any:
-        outputs, ends = tf.nn.bidirectional_dynamic_rnn(
-            forward, backward, steps, sequence_length, *states, dtype, parallel_iterations, swap_memory, time_major
-        )
-        return tf.concat(outputs, 2), *ends
-
-    with tf.variable_scope(scope or "stack_bidirectional_rnn"):
-        return _stack(layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw)
+    def call(self, inputs: tf.Tensor, state: Nest) -> tuple[tf.Tensor, Nest]:
+        state, attention, memory = state if self._state_is_tuple else tf.split(state, self._sizes, 1)
+        memory = tf.reshape(memory, [-1, self._length, self._size])
+        output, state = self._cell(linear([inputs, attention], self._input_size or inputs.shape[1], True), state)
+        attention = self._attend(state, memory)
+        with tf.variable_scope("attn_output_projection"):
+            output = linear([output, attention], self._size, True)
+        memory = tf.reshape(tf.concat([memory[:, 1:], output[:, None]], 1), [-1, self._length * self._size])
+        parts = state, attention, memory
+        return output, parts if self._state_is_tuple else tf.concat(parts, 1)

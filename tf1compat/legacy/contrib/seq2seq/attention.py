@@ -1,176 +1,243 @@
-"""`contrib.seq2seq`'s attention mechanisms, and the cell that applies them."""
+"""`contrib.seq2seq`'s attention mechanisms. Subclasses read the private attributes."""
 
 from __future__ import annotations
 
-import collections
-from typing import Any
+import functools
 
 import tensorflow.compat.v1 as tf
-from tf_keras.src.layers.rnn.legacy_cells import RNNCell
 from tf_keras.src.legacy_tf_layers.core import Dense
+
+from tf1compat.legacy.contrib.aliases import Function, TensorLike
+from tf1compat.legacy.contrib.seq2seq.monotonic import monotonic_probabilities
+
+
+def hardmax(logits: TensorLike, name: str | None = None) -> tf.Tensor:
+    logits = tf.convert_to_tensor(logits)
+    depth = tf.dimension_value(logits.shape[-1]) or tf.shape(logits)[-1]
+    return tf.one_hot(tf.argmax(logits, -1), depth, dtype=logits.dtype, name=name)
+
+
+def luong_score(query: tf.Tensor, keys: tf.Tensor, scale: tf.Variable | bool | None) -> tf.Tensor:
+    """Up to 1.13 `scale` said whether to make the variable, and later it was the variable."""
+    if scale is True:
+        scale = tf.get_variable("attention_g", (), query.dtype, tf.ones_initializer())
+    scores = tf.linalg.matvec(keys, query)
+    return scores if scale is None or scale is False else scale * scores
+
+
+def bahdanau_score(
+    processed_query: tf.Tensor,
+    keys: tf.Tensor,
+    attention_v: tf.Variable | bool,
+    attention_g: tf.Variable | None = None,
+    attention_b: tf.Variable | None = None,
+) -> tf.Tensor:
+    """Up to 1.13 the third argument was `normalize`, and the function made the variables."""
+    if isinstance(attention_v, bool):
+        normalize, units, dtype = attention_v, int(keys.shape[2]), keys.dtype
+        attention_v = tf.get_variable("attention_v", [units], dtype)
+        if normalize:
+            attention_g = tf.get_variable("attention_g", (), dtype, tf.constant_initializer(units**-0.5))
+            attention_b = tf.get_variable("attention_b", [units], dtype, tf.zeros_initializer())
+    energies, weights = keys + processed_query[:, None], attention_v
+    if attention_g is not None and attention_b is not None:
+        energies, weights = energies + attention_b, attention_g * weights / tf.norm(weights)
+    return tf.reduce_sum(weights * tf.tanh(energies), 2)
 
 
 class AttentionMechanism:
     """Called with a query and its last state, it returns weights over the memory, and its next state."""
 
 
-class _ScoredAttention(AttentionMechanism):
-    def __init__(self, units: int, memory: Any, lengths: Any, probability_fn: Any, mask_value: Any, dtype: Any) -> None:
-        self._units, self._dtype = units, dtype or tf.float32
-        self._probabilities, self._mask_value = probability_fn or tf.nn.softmax, mask_value
-        self._mask = None if lengths is None else tf.sequence_mask(lengths, tf.shape(memory)[1])
-        self.values = tf.convert_to_tensor(memory)
-        if self._mask is not None:
-            self.values *= tf.cast(self._mask, self.values.dtype)[..., None]
-        self.memory_layer = Dense(units, use_bias=False, name="memory_layer", dtype=self._dtype)
-        self.keys = self.memory_layer(self.values)
-        self.batch_size = tf.dimension_value(self.keys.shape[0]) or tf.shape(self.keys)[0]
-        self.alignments_size = self.state_size = tf.dimension_value(self.keys.shape[1]) or tf.shape(self.keys)[1]
+class BaseAttentionMechanism(AttentionMechanism):
+    """Holds the memory and its keys, and turns scores into probabilities that ignore the padding."""
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> tf.Tensor:
-        return tf.zeros([batch_size, self.alignments_size], dtype)
+    def __init__(
+        self,
+        query_layer: Dense | None,
+        memory: TensorLike,
+        probability_fn: Function,
+        memory_sequence_length: TensorLike = None,
+        memory_layer: Dense | None = None,
+        check_inner_dims_defined: bool = True,
+        score_mask_value: TensorLike = None,
+        custom_key_value_fn: Function | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._query_layer, self._memory_layer, self._name = query_layer, memory_layer, name
+        with tf.name_scope(name, "BaseAttentionMechanismInit"):
+            values, mask = tf.convert_to_tensor(memory), None
+            if check_inner_dims_defined and not values.shape[2:].is_fully_defined():
+                raise ValueError(f"The memory's inner dimensions must be known, and its shape is {values.shape}.")
+            if memory_sequence_length is not None:
+                mask = tf.sequence_mask(memory_sequence_length, tf.shape(values)[1])
+                values *= tf.cast(mask, values.dtype)[..., None]
+            keys = values if memory_layer is None else memory_layer(values)
+            self._keys, self._values = custom_key_value_fn(keys, values) if custom_key_value_fn else (keys, values)
+            self._batch_size = tf.dimension_value(self._keys.shape[0]) or tf.shape(self._keys)[0]
+            self._alignments_size = tf.dimension_value(self._keys.shape[1]) or tf.shape(self._keys)[1]
+        self.dtype = values.dtype
+        ignored = float("-inf") if score_mask_value is None else score_mask_value
+        self._probability_fn = lambda scores, previous: probability_fn(
+            scores if mask is None else tf.where_v2(mask, scores, tf.cast(ignored, scores.dtype)), previous
+        )
 
-    initial_state = initial_alignments
+    query_layer = property(lambda self: self._query_layer)
+    memory_layer = property(lambda self: self._memory_layer)
+    keys = property(lambda self: self._keys)
+    values = property(lambda self: self._values)
+    batch_size = property(lambda self: self._batch_size)
+    alignments_size = state_size = property(lambda self: self._alignments_size)
 
-    def _align(self, scores: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        if self._mask is not None:
-            scores = tf.where_v2(self._mask, scores, float("-inf") if self._mask_value is None else self._mask_value)
-        alignments = self._probabilities(scores)
+    def initial_alignments(self, batch_size: TensorLike, dtype: tf.DType) -> tf.Tensor:
+        return tf.zeros([batch_size, self._alignments_size], dtype)
+
+    def initial_state(self, batch_size: TensorLike, dtype: tf.DType) -> tf.Tensor:
+        return self.initial_alignments(batch_size, dtype)
+
+
+def _projection(units: int, name: str, dtype: tf.DType | None) -> Dense:
+    return Dense(units, use_bias=False, name=name, dtype=dtype or tf.float32)
+
+
+class LuongAttention(BaseAttentionMechanism):
+    """Scores by the product of query and key."""
+
+    def __init__(
+        self,
+        num_units: int,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike = None,
+        scale: bool = False,
+        probability_fn: Function | None = None,
+        score_mask_value: TensorLike = None,
+        dtype: tf.DType | None = None,
+        custom_key_value_fn: Function | None = None,
+        name: str = "LuongAttention",
+    ) -> None:
+        super().__init__(
+            None,
+            memory,
+            lambda scores, _: (probability_fn or tf.nn.softmax)(scores),
+            memory_sequence_length,
+            _projection(num_units, "memory_layer", dtype),
+            score_mask_value=score_mask_value,
+            custom_key_value_fn=custom_key_value_fn,
+            name=name,
+        )
+        self._num_units, self._scale = num_units, bool(scale)
+
+    def __call__(self, query: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        with tf.variable_scope(None, "luong_attention", [query]):
+            alignments = self._probability_fn(luong_score(query, self._keys, self._scale), state)
         return alignments, alignments
 
 
-class LuongAttention(_ScoredAttention):
+class BahdanauAttention(BaseAttentionMechanism):
+    """Scores by a small network over the sum of query and key."""
+
     def __init__(
         self,
         num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
-        scale: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
-        name: str = "LuongAttention",
-    ) -> None:
-        with tf.name_scope(name):
-            super().__init__(num_units, memory, memory_sequence_length, probability_fn, score_mask_value, dtype)
-        self._scale = scale
-
-    def __call__(self, query: Any, state: Any) -> tuple[tf.Tensor, tf.Tensor]:
-        with tf.variable_scope(None, "luong_attention", [query]):
-            scores = tf.linalg.matvec(self.keys, query)
-            if self._scale:
-                scores *= tf.get_variable("attention_g", (), self._dtype, tf.ones_initializer())
-        return self._align(scores)
-
-
-class BahdanauAttention(_ScoredAttention):
-    def __init__(
-        self,
-        num_units: int,
-        memory: Any,
-        memory_sequence_length: Any = None,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike = None,
         normalize: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: Any = None,
-        dtype: Any = None,
+        probability_fn: Function | None = None,
+        score_mask_value: TensorLike = None,
+        dtype: tf.DType | None = None,
+        custom_key_value_fn: Function | None = None,
         name: str = "BahdanauAttention",
     ) -> None:
-        with tf.name_scope(name):
-            super().__init__(num_units, memory, memory_sequence_length, probability_fn, score_mask_value, dtype)
-        self.query_layer = Dense(num_units, use_bias=False, name="query_layer", dtype=self._dtype)
-        self._normalize = normalize
+        super().__init__(
+            _projection(num_units, "query_layer", dtype),
+            memory,
+            lambda scores, _: (probability_fn or tf.nn.softmax)(scores),
+            memory_sequence_length,
+            _projection(num_units, "memory_layer", dtype),
+            score_mask_value=score_mask_value,
+            custom_key_value_fn=custom_key_value_fn,
+            name=name,
+        )
+        self._num_units, self._normalize = num_units, bool(normalize)
 
-    def __call__(self, query: Any, state: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    def __call__(self, query: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         with tf.variable_scope(None, "bahdanau_attention", [query]):
-            energies = self.keys + self.query_layer(query)[:, None]
-            weights = tf.get_variable("attention_v", [self._units], self._dtype)
-            if self._normalize:
-                length = tf.get_variable("attention_g", (), self._dtype, tf.constant_initializer(self._units**-0.5))
-                energies += tf.get_variable("attention_b", [self._units], self._dtype, tf.zeros_initializer())
-                weights = length * weights / tf.norm(weights)
-            scores = tf.reduce_sum(weights * tf.tanh(energies), 2)
-        return self._align(scores)
+            scores = bahdanau_score(self.query_layer(query), self._keys, self._normalize)
+        alignments = self._probability_fn(scores, state)
+        return alignments, alignments
 
 
-class AttentionWrapperState(
-    collections.namedtuple(
-        "AttentionWrapperState", "cell_state attention time alignments alignment_history attention_state"
-    )
-):
-    def clone(self, **changes: Any) -> AttentionWrapperState:
-        return self._replace(**changes)
+class _MonotonicAttention(BaseAttentionMechanism):
+    """Starts at the first item of the memory, and can only move on."""
+
+    _score_bias_init: float
+
+    def initial_alignments(self, batch_size: TensorLike, dtype: tf.DType) -> tf.Tensor:
+        return tf.one_hot(tf.zeros([batch_size], tf.int32), self._alignments_size, dtype=dtype)
+
+    def _align(self, scores: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        bias = tf.get_variable("attention_score_bias", (), scores.dtype, tf.constant_initializer(self._score_bias_init))
+        alignments = self._probability_fn(scores + bias, state)
+        return alignments, alignments
 
 
-class AttentionWrapper(RNNCell):
+class BahdanauMonotonicAttention(_MonotonicAttention):
     def __init__(
         self,
-        cell: Any,
-        attention_mechanism: Any,
-        attention_layer_size: Any = None,
-        alignment_history: bool = False,
-        cell_input_fn: Any = None,
-        output_attention: bool = True,
-        initial_cell_state: Any = None,
-        name: str | None = None,
-        attention_layer: Any = None,
+        num_units: int,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike = None,
+        normalize: bool = False,
+        score_mask_value: TensorLike = None,
+        sigmoid_noise: float = 0.0,
+        sigmoid_noise_seed: int | None = None,
+        score_bias_init: float = 0.0,
+        mode: str = "parallel",
+        dtype: tf.DType | None = None,
+        name: str = "BahdanauMonotonicAttention",
     ) -> None:
-        super().__init__(name=name)
-        self._is_multi = isinstance(attention_mechanism, list | tuple)
-        self._cell, self._mechanisms = cell, tf.nest.flatten(attention_mechanism)
-        self._keeps_history, self._outputs_attention = alignment_history, output_attention
-        self._cell_input = cell_input_fn or (lambda inputs, attention: tf.concat([inputs, attention], -1))
-        self._initial_cell_state = initial_cell_state
-        if attention_layer_size is not None:
-            sizes = tf.nest.flatten(attention_layer_size)
-            attention_layer = [Dense(size, use_bias=False, name="attention_layer") for size in sizes]
-        self._mixers = [] if attention_layer is None else tf.nest.flatten(attention_layer)
-        depths = [int(mechanism.values.shape[-1]) for mechanism in self._mechanisms]
-        if self._mixers:
-            shapes = zip(self._mixers, depths, strict=True)
-            depths = [int(mixer.compute_output_shape([None, cell.output_size + depth])[-1]) for mixer, depth in shapes]
-        self._attention_size = sum(depths)
-
-    def _each(self, values: Any) -> Any:
-        return tuple(values) if self._is_multi else next(iter(values))
-
-    @property
-    def output_size(self) -> int:
-        return self._attention_size if self._outputs_attention else self._cell.output_size
-
-    @property
-    def state_size(self) -> AttentionWrapperState:
-        sizes = self._each(mechanism.alignments_size for mechanism in self._mechanisms)
-        history = sizes if self._keeps_history else self._each(() for _ in self._mechanisms)
-        return AttentionWrapperState(
-            self._cell.state_size, self._attention_size, tf.TensorShape([]), sizes, history, sizes
+        super().__init__(
+            _projection(num_units, "query_layer", dtype),
+            memory,
+            functools.partial(monotonic_probabilities, noise=sigmoid_noise, mode=mode, seed=sigmoid_noise_seed),
+            memory_sequence_length,
+            _projection(num_units, "memory_layer", dtype),
+            score_mask_value=score_mask_value,
+            name=name,
         )
+        self._num_units, self._normalize, self._score_bias_init = num_units, bool(normalize), score_bias_init
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
-        start = self._initial_cell_state
-        alignments = [mechanism.initial_alignments(batch_size, dtype) for mechanism in self._mechanisms]
-        history = [
-            tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=first.shape) if self._keeps_history else ()
-            for first in alignments
-        ]
-        return AttentionWrapperState(
-            self._cell.zero_state(batch_size, dtype) if start is None else start,
-            tf.zeros([batch_size, self._attention_size], dtype),
-            tf.constant(0),
-            self._each(alignments),
-            self._each(history),
-            self._each(mechanism.initial_state(batch_size, dtype) for mechanism in self._mechanisms),
+    def __call__(self, query: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        with tf.variable_scope(None, "bahdanau_monotonic_attention", [query]):
+            return self._align(bahdanau_score(self.query_layer(query), self._keys, self._normalize), state)
+
+
+class LuongMonotonicAttention(_MonotonicAttention):
+    def __init__(
+        self,
+        num_units: int,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike = None,
+        scale: bool = False,
+        score_mask_value: TensorLike = None,
+        sigmoid_noise: float = 0.0,
+        sigmoid_noise_seed: int | None = None,
+        score_bias_init: float = 0.0,
+        mode: str = "parallel",
+        dtype: tf.DType | None = None,
+        name: str = "LuongMonotonicAttention",
+    ) -> None:
+        super().__init__(
+            None,
+            memory,
+            functools.partial(monotonic_probabilities, noise=sigmoid_noise, mode=mode, seed=sigmoid_noise_seed),
+            memory_sequence_length,
+            _projection(num_units, "memory_layer", dtype),
+            score_mask_value=score_mask_value,
+            name=name,
         )
+        self._num_units, self._scale, self._score_bias_init = num_units, bool(scale), score_bias_init
 
-    def call(self, inputs: Any, state: AttentionWrapperState) -> Any:
-        output, cell_state = self._cell(self._cell_input(inputs, state.attention), state.cell_state)
-        earlier = state.attention_state, state.alignment_history
-        rows, attentions = [], []
-        for index, mechanism in enumerate(self._mechanisms):
-            previous, history = (part[index] if self._is_multi else part for part in earlier)
-            alignments, following = mechanism(output, previous)
-            context = tf.linalg.matvec(mechanism.values, alignments, transpose_a=True)
-            attentions.append(self._mixers[index](tf.concat([output, context], 1)) if self._mixers else context)
-            rows.append((alignments, history.write(state.time, alignments) if self._keeps_history else (), following))
-        attention = tf.concat(attentions, 1)
-        state = AttentionWrapperState(cell_state, attention, state.time + 1, *map(self._each, zip(*rows, strict=True)))
-        return attention if self._outputs_attention else output, state
+    def __call__(self, query: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        with tf.variable_scope(None, "luong_monotonic_attention", [query]):
+            return self._align(luong_score(query, self._keys, self._scale), state)

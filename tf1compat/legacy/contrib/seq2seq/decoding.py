@@ -1,8 +1,9 @@
-"""`contrib.seq2seq`'s step-by-step decoder, and the helpers that choose each step's input."""
+"""`contrib.seq2seq`'s step-by-step decoder."""
 
 from __future__ import annotations
 
 import collections
+import contextlib
 from typing import Any
 
 import tensorflow.compat.v1 as tf
@@ -10,104 +11,16 @@ import tensorflow.compat.v1 as tf
 BasicDecoderOutput = collections.namedtuple("BasicDecoderOutput", "rnn_output sample_id")
 
 
-def _swap_leading_axes(tensor: tf.Tensor) -> tf.Tensor:
+def swap_leading_axes(tensor: tf.Tensor) -> tf.Tensor:
+    tensor = tf.convert_to_tensor(tensor)
+    if tensor.shape.rank is None:
+        return tf.transpose(tensor, tf.concat([[1, 0], tf.range(2, tf.rank(tensor))], 0))
     return tf.transpose(tensor, [1, 0, *range(2, tensor.shape.rank)])
 
 
-def _embedder(embedding: Any) -> Any:
-    return embedding if callable(embedding) else lambda ids: tf.nn.embedding_lookup(embedding, ids)
-
-
-def tile_batch(t: Any, multiplier: int, name: str | None = None) -> Any:
-    return tf.nest.map_structure(lambda tensor: tf.repeat(tensor, multiplier, axis=0, name=name), t)
-
-
-class Helper:
-    """Has `batch_size`, `initialize()`, `sample(time, outputs, state)` and `next_inputs(..., sample_ids)`."""
-
-    sample_ids_shape = tf.TensorShape([])
-    sample_ids_dtype = tf.int32
-
-
-class _Greedy(Helper):
-    def sample(self, time: Any, outputs: Any, state: Any = None, name: str | None = None) -> tf.Tensor:
-        return tf.argmax(outputs, -1, output_type=tf.int32)
-
-
-class TrainingHelper(_Greedy):
-    def __init__(self, inputs: Any, sequence_length: Any, time_major: bool = False, name: str | None = None) -> None:
-        self.inputs = tf.convert_to_tensor(inputs)
-        self.sequence_length = tf.cast(sequence_length, tf.int32)
-        steps = self.inputs if time_major else _swap_leading_axes(self.inputs)
-        # The step after the last is fed zeros.
-        steps = tf.concat([steps, tf.zeros_like(steps[:1])], 0)
-        self._steps = tf.TensorArray(steps.dtype, tf.shape(steps)[0], element_shape=steps.shape[1:]).unstack(steps)
-
-    @property
-    def batch_size(self) -> tf.Tensor:
-        return tf.size(self.sequence_length)
-
-    def initialize(self, name: str | None = None) -> Any:
-        return self.sequence_length <= 0, self._steps.read(0)
-
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any = None, name: Any = None) -> Any:
-        return self.sequence_length <= time + 1, self._steps.read(time + 1), state
-
-
-class ScheduledEmbeddingTrainingHelper(TrainingHelper):
-    """Feeds a sample of its own output in place of the truth, with some probability. Elsewhere its id is -1."""
-
-    def __init__(
-        self,
-        inputs: Any,
-        sequence_length: Any,
-        embedding: Any,
-        sampling_probability: Any,
-        time_major: bool = False,
-        seed: int | None = None,
-        scheduling_seed: int | None = None,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(inputs, sequence_length, time_major)
-        self._embed, self._probability = _embedder(embedding), sampling_probability
-        self._seed, self._scheduling_seed = seed, scheduling_seed
-
-    def sample(self, time: Any, outputs: Any, state: Any = None, name: str | None = None) -> tf.Tensor:
-        drawn = tf.random.categorical(outputs, 1, tf.int32, self._seed)[:, 0]
-        return tf.where_v2(
-            tf.random.uniform(tf.shape(drawn), seed=self._scheduling_seed) < self._probability, drawn, -1
-        )
-
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any = None, name: Any = None) -> Any:
-        finished, truth, state = super().next_inputs(time, outputs, state)
-        return finished, tf.where(sample_ids >= 0, self._embed(tf.maximum(sample_ids, 0)), truth), state
-
-
-class GreedyEmbeddingHelper(_Greedy):
-    def __init__(self, embedding: Any, start_tokens: Any, end_token: Any) -> None:
-        self._embed, self._end_token = _embedder(embedding), end_token
-        self._start_tokens = tf.convert_to_tensor(start_tokens, tf.int32)
-
-    @property
-    def batch_size(self) -> tf.Tensor:
-        return tf.size(self._start_tokens)
-
-    def initialize(self, name: str | None = None) -> Any:
-        return tf.zeros_like(self._start_tokens, tf.bool), self._embed(self._start_tokens)
-
-    def next_inputs(self, time: Any, outputs: Any, state: Any, sample_ids: Any, name: str | None = None) -> Any:
-        return tf.equal(sample_ids, self._end_token), self._embed(sample_ids), state
-
-
-class SampleEmbeddingHelper(GreedyEmbeddingHelper):
-    def __init__(
-        self, embedding: Any, start_tokens: Any, end_token: Any, softmax_temperature: Any = None, seed: Any = None
-    ) -> None:
-        super().__init__(embedding, start_tokens, end_token)
-        self._temperature, self._seed = 1.0 if softmax_temperature is None else softmax_temperature, seed
-
-    def sample(self, time: Any, outputs: Any, state: Any = None, name: str | None = None) -> tf.Tensor:
-        return tf.random.categorical(outputs / self._temperature, 1, tf.int32, self._seed)[:, 0]
+def size_after(layer: Any, size: Any) -> tf.TensorShape:
+    """The size of one example's output from `layer`."""
+    return layer.compute_output_shape(tf.TensorShape([None]).concatenate(size))[1:]
 
 
 class Decoder:
@@ -131,7 +44,7 @@ class BasicDecoder(Decoder):
     def output_size(self) -> BasicDecoderOutput:
         size = self._cell.output_size
         if self._output_layer is not None:
-            size = self._output_layer.compute_output_shape(tf.TensorShape([None]).concatenate(size))[1:]
+            size = size_after(self._output_layer, size)
         return BasicDecoderOutput(size, self._helper.sample_ids_shape)
 
     @property
@@ -183,6 +96,8 @@ def dynamic_decode(
         return tf.TensorArray(dtype, 0, dynamic_size=True, element_shape=rows.concatenate(size))
 
     with tf.variable_scope(scope, "decoder"):
+        if maximum_iterations is not None:
+            maximum_iterations = tf.convert_to_tensor(maximum_iterations, tf.int32)
         finished, inputs, state = decoder.initialize()
         arrays = each(array_of, decoder.output_size, decoder.output_dtype)
         _, arrays, state, _, _, lengths = tf.while_loop(
@@ -193,5 +108,7 @@ def dynamic_decode(
             swap_memory=swap_memory,
             maximum_iterations=maximum_iterations,
         )
-        outputs, state = decoder.finalize(each(lambda array: array.stack(), arrays), state, lengths)
-        return outputs if output_time_major else each(_swap_leading_axes, outputs), state, lengths
+        outputs = each(lambda array: array.stack(), arrays)
+        with contextlib.suppress(NotImplementedError):
+            outputs, state = decoder.finalize(outputs, state, lengths)
+        return outputs if output_time_major else each(swap_leading_axes, outputs), state, lengths

@@ -31,16 +31,17 @@ def sequence_loss(
     name: str | None = None,
 ) -> tf.Tensor:
     """The loss of [batch, time, class] logits."""
-    averaged = [axis for axis, chosen in enumerate((average_across_batch, average_across_timesteps)) if chosen]
-    summed = [axis for axis, chosen in enumerate((sum_over_batch, sum_over_timesteps)) if chosen]
-    if averaged and summed:
-        raise ValueError("sequence_loss can average or sum, but not both. Set the average_across arguments to False.")
+    if (average_across_timesteps and sum_over_timesteps) or (average_across_batch and sum_over_batch):
+        raise ValueError("sequence_loss can average or sum over an axis, but not both. The averages are on by default.")
     with tf.name_scope(name, "sequence_loss", [logits, targets, weights]):
         logits, weights = tf.convert_to_tensor(logits), tf.convert_to_tensor(weights)
         logits.shape.assert_has_rank(3)
         flat = tf.reshape(logits, [-1, tf.shape(logits)[2]])
         losses = _cross_entropy(softmax_loss_function, tf.reshape(targets, [-1]), flat) * tf.reshape(weights, [-1])
         losses = tf.reshape(losses, tf.shape(logits)[:2])
+        averaged = [axis for axis, chosen in enumerate((average_across_batch, average_across_timesteps)) if chosen]
+        summed = [axis for axis, chosen in enumerate((sum_over_batch, sum_over_timesteps)) if chosen]
+        # Given one of each, TensorFlow took the average and left the other axis alone.
         if averaged:
             return tf.div_no_nan(tf.reduce_sum(losses, averaged), tf.reduce_sum(weights, averaged))
         if summed:
