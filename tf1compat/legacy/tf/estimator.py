@@ -10,7 +10,7 @@ from typing import Any
 
 from tensorflow.python import distribute
 
-from tf1compat.legacy.tables.advice import about
+from tf1compat.legacy.facade import resolve
 
 
 def _refuse_coordinator(config: Any) -> bool:
@@ -28,8 +28,11 @@ def _init_run_config(config: Any, tf_config: dict[str, Any]) -> None:
     _refuse_coordinator(config)
 
 
-def _no_tpu(name: str) -> Any:
-    raise AttributeError(f"tensorflow.estimator.tpu.{name} is not restored. {about('tensorflow.estimator.tpu')}")
+def _from_tpu(name: str) -> Any:
+    """The package's own TPU modules no longer import, and its `estimator_lib` asks them for `TPUEstimator`."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return resolve(f"tensorflow.contrib.tpu.{name}")
 
 
 class _Export:
@@ -59,8 +62,9 @@ if not importlib.util.find_spec("tensorflow.python.distribute.estimator_training
     )
 _supply("tensorflow_estimator.python.estimator.estimator_export", estimator_export=_Export)
 for _package in ("_api.v1", "python.estimator.api._v1"):
-    _supply(f"tensorflow_estimator.{_package}.estimator.tpu", __getattr__=_no_tpu)
+    _supply(f"tensorflow_estimator.{_package}.estimator.tpu", __getattr__=_from_tpu)
+_supply("tensorflow_estimator.python.estimator.tpu.tpu_estimator", __getattr__=_from_tpu)
 
-v1 = importlib.import_module("tensorflow_estimator._api.v1.estimator")
-v2 = importlib.import_module("tensorflow_estimator._api.v2.estimator")
+v1: Any = importlib.import_module("tensorflow_estimator._api.v1.estimator")
+v2: Any = importlib.import_module("tensorflow_estimator._api.v2.estimator")
 internal = importlib.import_module("tensorflow_estimator.python.estimator")

@@ -1,0 +1,1 @@
+"""What `tf.contrib.estimator` and `TPUEstimator` had and `tf.estimator` lacks."""

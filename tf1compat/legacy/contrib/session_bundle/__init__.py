@@ -1,0 +1,1 @@
+"""`tf.contrib.session_bundle`: the export format that came before SavedModel."""

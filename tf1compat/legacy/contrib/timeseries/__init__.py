@@ -1,0 +1,1 @@
+"""What `tf.contrib.timeseries` had and tensorflow-estimator did not take over."""
