@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import Any
 
 import tensorflow.compat.v1 as tf
@@ -66,3 +67,27 @@ def rotate(images: Any, angles: Any, interpolation: str = "NEAREST", name: str |
 def translate(images: Any, translations: Any, interpolation: str = "NEAREST", name: str | None = None) -> tf.Tensor:
     with tf.name_scope(name, "translate"):
         return transform(images, translations_to_projective_transforms(translations), interpolation)
+
+
+def connected_components(images: Any) -> tf.Tensor:
+    """Number the regions of equal value that are not zero, from 1, across the whole batch."""
+    with tf.name_scope("connected_components"):
+        images = tf.convert_to_tensor(images)
+        batch = images[None] if images.shape.rank == 2 else images
+        is_set = tf.not_equal(batch, tf.zeros_like(batch))
+        places = tf.reshape(tf.range(tf.size(batch)), tf.shape(batch))
+
+        def spread(roots: tf.Tensor, changed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            """Each pixel takes the first place that it or a like neighbour knows of, and then what that place knows."""
+            least = roots
+            for axis, shift in itertools.product((1, 2), (1, -1)):
+                wrapped = tf.equal(tf.roll(places, shift, axis) < places, shift < 0)
+                is_like = tf.equal(tf.roll(batch, shift, axis), batch) & ~wrapped
+                least = tf.minimum(least, tf.where(is_like, tf.roll(roots, shift, axis), roots))
+            least = tf.gather(tf.reshape(least, [-1]), least)
+            return tf.ensure_shape(least, roots.shape), tf.reduce_any(least < roots)
+
+        roots, _ = tf.while_loop(lambda roots, changed: changed, spread, (places, True))
+        numbers = tf.cumsum(tf.reshape(tf.cast(is_set & tf.equal(roots, places), tf.int32), [-1]))
+        labels = tf.gather(numbers, roots) * tf.cast(is_set, tf.int32)
+        return labels[0] if images.shape.rank == 2 else labels

@@ -45,6 +45,7 @@ def _without_banner() -> Iterator[None]:
 
 
 def set_up(tf: Any) -> None:
+    from tf1compat.legacy.contrib import saved_ops
     from tf1compat.legacy.tf import autograph, checkpoints, devices, feeds, layouts, old_members
 
     if not settings.verbose:
@@ -55,6 +56,7 @@ def set_up(tf: Any) -> None:
     devices.restore()
     layouts.restore()
     checkpoints.restore()
+    saved_ops.restore()
     if not settings.eager:
         logger = tf.get_logger()
         was_disabled, logger.disabled = logger.disabled, True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
 
 import tensorflow.compat.v1 as tf
@@ -23,3 +24,13 @@ def byte_size_load_fn(op: tf.Operation) -> int:
     (output,) = op.outputs
     shape = output.shape if output.shape.is_fully_defined() else tf.TensorShape(op.get_attr("shape"))
     return shape.num_elements() * output.dtype.size
+
+
+class RandomStrategy:
+    """Sends each op to a task that follows from a hash of its name."""
+
+    def __init__(self, num_ps_tasks: int, seed: int = 0) -> None:
+        self._tasks, self._seed = num_ps_tasks, seed
+
+    def __call__(self, op: tf.Operation) -> int:
+        return int(hashlib.sha1(f"{op.name}_{self._seed}".encode()).hexdigest(), 16) % self._tasks

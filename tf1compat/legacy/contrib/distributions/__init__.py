@@ -1,0 +1,1 @@
+"""`tf.contrib.distributions`, on `tf.distributions` and on TensorFlow Probability."""
