@@ -1,0 +1,42 @@
+"""contrib's distributions, and its ops on images, signals and numbers."""
+
+from tf1compat.legacy.tables.rows import aliases, moved, ours
+
+_C = "tensorflow.contrib"
+_DISTRIBUTIONS = f"{_C}.distributions"
+
+MODULES = {
+    _DISTRIBUTIONS: ("tensorflow.distributions",),
+    f"{_C}.signal": ("tensorflow.signal",),
+    **aliases(f"{_C}.image.python.ops", "image_ops", f"{_C}.image"),
+}
+
+NAMES = {
+    **ours(_DISTRIBUTIONS, "contrib.distributions.core", "Bernoulli Beta Categorical Gamma Normal Uniform"),
+    **ours(
+        f"{_C}.image",
+        "contrib.image",
+        """angles_to_projective_transforms compose_transforms connected_components rotate transform translate
+        translations_to_projective_transforms""",
+    ),
+    **ours(f"{_C}.image", "contrib.warping", "dense_image_warp interpolate_spline sparse_image_warp"),
+    **ours(f"{_C}.resampler", "contrib.warping", "resampler"),
+    **ours(f"{_C}.integrate", "contrib.integrate", "odeint odeint_fixed"),
+    **moved(f"{_C}.nn", "tensorflow.nn", "conv1d_transpose"),
+    **moved(f"{_C}.nn", "tensorflow.python.ops.nn_ops", "nth_element"),
+    **ours(
+        f"{_C}.nn",
+        "contrib.nn",
+        """alpha_dropout deprecated_flipped_sigmoid_cross_entropy_with_logits
+        deprecated_flipped_softmax_cross_entropy_with_logits
+        deprecated_flipped_sparse_softmax_cross_entropy_with_logits sampled_sparse_softmax_loss scaled_softplus""",
+    ),
+    **ours(f"{_C}.sparsemax", "contrib.nn", "sparsemax sparsemax_loss"),
+    **ours(f"{_C}.kernel_methods", "contrib.nn", "sparse_multiclass_hinge_loss"),
+    **moved(
+        f"{_C}.stateless",
+        "tensorflow.random",
+        """stateless_multinomial stateless_random_normal=stateless_normal stateless_random_uniform=stateless_uniform
+        stateless_truncated_normal""",
+    ),
+}
