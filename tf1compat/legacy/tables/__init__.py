@@ -7,7 +7,7 @@ import functools
 from typing import NamedTuple
 
 from tf1compat.legacy.settings import settings
-from tf1compat.legacy.tables import advice, contrib, internals, libraries, python2, tensorflow_0, tensorflow_1
+from tf1compat.legacy.tables import advice, contrib, internals, keras, libraries, python2, tensorflow_0, tensorflow_1
 
 
 class Table(NamedTuple):
@@ -21,6 +21,7 @@ TABLES = (
     Table("TensorFlow 1", tensorflow_1.NAMES, tensorflow_1.MODULES, False),
     Table("TensorFlow 0.x", tensorflow_0.NAMES, tensorflow_0.MODULES, False),
     Table("tf.contrib", contrib.NAMES, contrib.MODULES, False),
+    Table("Keras", keras.NAMES, keras.MODULES, False),
     Table("TensorFlow's internal modules", internals.NAMES, internals.MODULES, True),
     Table("Other libraries", libraries.NAMES, libraries.MODULES, True),
     Table("Python 2's library", python2.NAMES, python2.MODULES, True),

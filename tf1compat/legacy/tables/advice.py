@@ -10,8 +10,12 @@ NOT_RESTORED = {
     "tensorflow.models": "It was a tutorial, now in tensorflow/models. A copy beside the script is used.",
     "tensorflow.examples": "It was a tutorial shipped with TensorFlow 1. Copy it beside the script.",
     "tensorflow.RegisterShape": "It registered a shape function, which ops now declare in C++. Delete the call.",
-    "tensorflow.keras.utils.multi_gpu_model": "It copied a model to several GPUs. Use tf.distribute.MirroredStrategy.",
     "tensorflow.keras.wrappers": "It wrapped models for scikit-learn. Use scikeras.",
+    "keras.wrappers": "It wrapped models for scikit-learn. Use scikeras.",
+    "keras.layers.MaxoutDense": "It was the maximum of several Dense layers. Join them with keras.layers.Maximum.",
+    "keras.layers.Highway": "It mixed a Dense layer with its input through a gate. Build that from two Dense layers.",
+    "keras.layers.Recurrent": "It was the base of RNN layers. Write a cell, and wrap it in keras.layers.RNN.",
+    "keras.models.Graph": "It was Keras 0.x's model with branches. Use keras.models.Model.",
     "scipy.misc": "SciPy has removed scipy.misc. Its sample pictures are in scipy.datasets.",
 }
 

@@ -45,6 +45,7 @@ GONE_IN_1 = frozenset((*_RENAMED, "tensorflow.nn.seq2seq"))
 NAMES = {
     **_RENAMED,
     **moved("tensorflow.nn.rnn_cell", "tensorflow", "sigmoid tanh"),
+    **moved("tensorflow.nn", "tensorflow.nn", "xw_plus_b_v1=xw_plus_b"),
     **moved(
         "tensorflow.nn",
         "tensorflow.python.ops.gen_nn_ops:",
@@ -82,5 +83,10 @@ OWN_PROGRAMS = {
         "tf.scoped_cells",
         "rnn dynamic_rnn raw_rnn state_saving_rnn bidirectional_rnn bidirectional_dynamic_rnn",
     ),
+    **ours("tensorflow", "tf.old_results", "div"),
+    **moved("tensorflow", "tensorflow", "mod=truncatemod"),
+    **ours("tensorflow.nn", "tf.old_results", "weighted_cross_entropy_with_logits log_poisson_loss"),
+    **ours("tensorflow.image", "tf.old_results", "central_crop"),
+    **ours("tensorflow.train", "tf.old_results", "AdadeltaOptimizer"),
     **moved("tensorflow.python.ops.rnn", "tensorflow.nn", "dynamic_rnn bidirectional_dynamic_rnn"),
 }

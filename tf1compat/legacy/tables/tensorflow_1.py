@@ -1,6 +1,6 @@
 """Public names of TensorFlow 1.15 that `compat.v1` lacks, or has changed."""
 
-from tf1compat.legacy.tables.rows import OURS, aliases, moved, ours
+from tf1compat.legacy.tables.rows import OURS, moved, ours
 
 _KERAS = "tf_keras.api._v1.keras"
 
@@ -17,16 +17,6 @@ MODULES = {
     "tensorflow.app.flags": ("tensorflow.python.platform.flags",),
     "tensorflow.examples.tutorials.mnist.input_data": ("tensorflow.contrib.learn.datasets.mnist",),
     "tensorflow.examples.tutorials.mnist.mnist": (f"{OURS}.tf.mnist_model:",),
-    # Keras 2 as a package of its own, which ran on TensorFlow 1.
-    "keras": ("tensorflow.keras", "tf_keras.src:"),
-    "keras.utils": ("tensorflow.keras.utils", "tf_keras.src.utils:"),
-    "keras.backend.tensorflow_backend": ("tensorflow.keras.backend",),
-    "keras.engine.topology": ("tensorflow.keras.layers", "tensorflow.keras"),
-    **aliases(
-        "keras.layers",
-        "advanced_activations convolutional core embeddings local merge noise normalization pooling recurrent wrappers",
-        "tensorflow.keras.layers",
-    ),
 }
 
 _FEATURES = ours("tensorflow.train", "libraries.protobuf", "BytesList FloatList Int64List")
@@ -50,8 +40,6 @@ NAMES = {
         "tensorflow:compat.v1.nn",
         "sigmoid_cross_entropy_with_logits softmax_cross_entropy_with_logits sparse_softmax_cross_entropy_with_logits",
     ),
-    **moved("keras.utils", "tensorflow.keras", "np_utils=utils"),
-    **moved("keras.optimizers", "tensorflow.keras.optimizers", "adam=Adam sgd=SGD rmsprop=RMSprop"),
 }
 
 # What early TensorFlow 2 had and has since lost.

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tf1compat._locations import is_user_file
-from tf1compat.hooks import around_import
+from tf1compat.hooks import around_import, when_imported
 from tf1compat.legacy import tracebacks
 from tf1compat.legacy.settings import settings
 
@@ -65,6 +65,13 @@ def set_up(tf: Any) -> None:
         finally:
             logger.disabled = was_disabled
         old_members.restore()
+        when_imported("tf_keras", _restore_keras)
+
+
+def _restore_keras(_: object) -> None:
+    from tf1compat.legacy.keras import in_tensorflow
+
+    in_tensorflow.restore()
 
 
 def _silence_deprecations(logger: logging.Logger) -> None:
@@ -74,4 +81,6 @@ def _silence_deprecations(logger: logging.Logger) -> None:
     module_wrapper._PER_MODULE_WARNING_LIMIT = 0
     logger.addFilter(lambda record: "is deprecated" not in str(record.msg) or is_user_file(record.pathname))
     warnings.filterwarnings("ignore", r"`(tf\.|layer\.|Model\.)[\w.]+` (is deprecated|will be removed)", UserWarning)
-    warnings.filterwarnings("ignore", "The `lr` argument is deprecated", UserWarning)
+    warnings.filterwarnings(
+        "ignore", "The `lr` argument is deprecated|You are saving your model as an HDF5", UserWarning
+    )

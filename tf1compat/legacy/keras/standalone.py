@@ -1,0 +1,70 @@
+"""Makes tf-keras behave as Keras 2.2 did. It takes effect once a script reaches for `keras`'s own layers or models.
+
+A script that builds with `tf.keras`, and takes only a data set or a utility from `keras`, is left alone.
+"""
+
+from __future__ import annotations
+
+import functools
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+from tf_keras.api._v1.keras import layers
+from tf_keras.src import optimizers as todays_optimizers
+from tf_keras.src.engine import base_layer, base_layer_v1, functional, sequential, training, training_v1
+from tf_keras.src.utils import layer_utils
+
+from tf1compat.hooks import wrap
+from tf1compat.legacy.keras import arguments, optimizers
+from tf1compat.legacy.tables import keras as tables
+
+#: The layers that `Merge` has joined to their branches.
+joined_merges: weakref.WeakSet[layers.Layer] = weakref.WeakSet()
+
+
+@functools.cache
+def restore() -> None:
+    for name in tables.LAYERS_OF_KERAS_1:
+        wrap(getattr(layers, name), "__init__")(arguments.make_layer)
+    for base in (base_layer.Layer, base_layer_v1.Layer):
+        wrap(base, "_init_set_name")(_number_from_one)
+        wrap(base, "add_weight")(_add_weight)
+        base.trainable_weights = base.trainable_weights.setter(_set_trainable_weights)
+    wrap(training.Model, "__new__")(arguments.with_model_keywords)
+    training.Model.__new__ = staticmethod(training.Model.__new__)
+    wrap(functional.Functional, "__init__")(arguments.with_model_keywords)
+    for name in ("fit", "evaluate", "predict"):
+        wrap(training_v1.Model, name)(arguments.with_model_keywords)
+        wrap(training_v1.Model, f"{name}_generator")(arguments.with_generator_keywords)
+    wrap(sequential.Sequential, "add")(_add)
+    wrap(todays_optimizers, "deserialize")(optimizers.deserialize)
+    tf.Tensor._keras_shape = property(lambda tensor: tuple(tensor.shape.as_list()))
+
+
+def _number_from_one(set_name: Callable[..., None], layer: layers.Layer, name: str | None, **_: Any) -> None:
+    """The first Dense was `dense_1`. Today that is the second, so `get_layer` and `by_name` would find another."""
+    set_name(layer, name, zero_based=False)
+
+
+def _add_weight(add: Callable[..., tf.Variable], layer: layers.Layer, *args: Any, **options: Any) -> tf.Variable:
+    """In Keras 1 the shape came first, and then the initializer."""
+    if args and isinstance(args[0], tuple | list | tf.TensorShape):
+        options.update(zip(("shape", "initializer", "name"), args, strict=False))
+        args = ()
+    return add(layer, *args, **options)
+
+
+def _set_trainable_weights(layer: layers.Layer, weights: list[tf.Variable]) -> None:
+    """A custom layer named its weights by assigning this list."""
+    layer._trainable_weights[:] = weights
+
+
+def _add(add: Callable[..., None], model: sequential.Sequential, layer: layers.Layer) -> None:
+    """A Sequential that began with a Merge took the inputs of all its branches."""
+    if layer in joined_merges and not model.layers:
+        model._init_graph_network(layer_utils.get_source_inputs(layer.output), layer.output)
+        model._has_explicit_input_shape = model._graph_initialized = True
+    else:
+        add(model, layer)
