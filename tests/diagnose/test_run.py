@@ -49,7 +49,7 @@ def test_a_script_that_ends_while_the_hang_detector_looks_is_not_aborted(run):
             for _ in range(5000):
                 sess.run(one)
             print("looked")
-        tf1compat.diagnose.hang_detector.HangDetector._look = look
+        tf1compat.diagnose.hang_detector.HangDetector._check = look
         looking.wait()
     """)
     assert (done.returncode, done.stdout) == (0, "looked\n")

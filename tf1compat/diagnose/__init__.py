@@ -6,14 +6,16 @@ import atexit
 import functools
 import sys
 from collections.abc import Callable
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from types import ModuleType, TracebackType
+from typing import TYPE_CHECKING, NoReturn
 
 from tf1compat._messages import say
 from tf1compat.hooks import when_imported
 from tf1compat.program import launcher
 
 if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionResult
+
     from tf1compat.diagnose.doctor import Doctor
     from tf1compat.diagnose.reporter import Reporter
 
@@ -35,7 +37,7 @@ def watch() -> None:
         return
     print_traceback = sys.excepthook
 
-    def hook(kind: type[BaseException], error: BaseException, traceback: Any) -> None:
+    def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         print_traceback(kind, error, traceback)
         _explain_uncaught(error)
 
@@ -100,6 +102,7 @@ def examine(script: launcher.Script, steps: int) -> NoReturn:
 
 @functools.cache
 def _attached() -> Reporter:
+    """The reporter. The first call imports TensorFlow and installs the hooks that feed it."""
     from tf1compat.diagnose.activity import activity
     from tf1compat.diagnose.hang_detector import HangDetector
     from tf1compat.diagnose.reporter import reporter
@@ -108,8 +111,8 @@ def _attached() -> Reporter:
     activity.on_failure, activity.on_session = reporter.runner_failure, hang_detector.start
     activity.attach()
     atexit.register(reporter.finish)
-    atexit.register(activity.dismiss_runners)
-    atexit.register(hang_detector.retire)
+    atexit.register(activity.stop_runners)
+    atexit.register(hang_detector.stop)
     return reporter
 
 
@@ -122,7 +125,8 @@ def _explain_uncaught(error: BaseException) -> None:
         _attached().uncaught(error)
 
 
-def _after_cell(result: Any) -> None:
+def _after_cell(result: ExecutionResult) -> None:
+    """Explain what went wrong in a notebook's cell, and be ready to explain it again in the next."""
     if result.error_in_exec:
         _explain_uncaught(result.error_in_exec)
     if _is_attached():
@@ -131,6 +135,7 @@ def _after_cell(result: Any) -> None:
 
 
 def _end_if_hopeless(is_hopeless: bool) -> None:
+    """End the process after a hang that nothing can resolve."""
     from tf1compat.diagnose.reporter import end_process
 
     if is_hopeless:

@@ -12,7 +12,6 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -23,29 +22,29 @@ from tf1compat.graph import ops
 from tf1compat.graph.internals import file_io
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import Layer, queue_notes, runners, sessions, wrap
-from tf1compat.hooks.runners import CreateThreads, RunnerThread, Start, Threads
-from tf1compat.hooks.sessions import Opening, Run, runner_threads
+from tf1compat.hooks.runners import Coordinator, CreateThreads, RunnerThread, Start, Threads
+from tf1compat.hooks.sessions import Opening, Run, Session, runner_threads
 
-_DISMISSAL_SECONDS = 2.0
+_RUNNER_EXIT_SECONDS = 2.0
 
 
 def _open_files() -> frozenset[str]:
-    """A reader keeps its current file open, which on Linux shows where to look first."""
+    """The files that this process has open, on Linux. A failing reader's file is among them."""
     with contextlib.suppress(OSError):
         return frozenset(os.path.realpath(entry.path) for entry in os.scandir("/proc/self/fd"))
     return frozenset()
 
 
-class _Listening:
-    """Stands in for the Coordinator in one runner's loop."""
+class _ListeningCoordinator:
+    """Stands in for the Coordinator in one runner's thread, to hear of the error that stops it."""
 
-    def __init__(self, coordinator: Any, tell: Callable[[BaseException], None]) -> None:
-        self._coordinator, self._tell = coordinator, tell
+    def __init__(self, coordinator: Coordinator, on_error: Callable[[BaseException], None]) -> None:
+        self._coordinator, self._on_error = coordinator, on_error
         self.should_stop = coordinator.should_stop
 
     def request_stop(self, error: BaseException) -> None:
         if not self.should_stop():
-            self._tell(error)
+            self._on_error(error)
         self._coordinator.request_stop(error)
 
 
@@ -56,29 +55,30 @@ class Activity:
         #: By thread, the step that it is inside.
         self.waiting: dict[int, Run] = {}
         self.has_had_session = False
-        self.sessions: weakref.WeakSet[Any] = weakref.WeakSet()
-        self.writers: weakref.WeakKeyDictionary[Any, OpenWriter] = weakref.WeakKeyDictionary()
+        self.sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+        self.writers: weakref.WeakKeyDictionary[tf.io.TFRecordWriter, OpenWriter] = weakref.WeakKeyDictionary()
         #: By real path, the files that a writer had not finished when runners started.
         self.unfinished: dict[str, OpenWriter] = {}
-        self.patterns: collections.deque[tuple[Any, Location | None]] = collections.deque(maxlen=20)
+        self.patterns: collections.deque[tuple[object, Location | None]] = collections.deque(maxlen=20)
         self.on_failure: Callable[[Failure], None] = lambda failure: None
         self.on_session: Callable[[], None] = lambda: None
         self.before_step: Callable[[Run], None] | None = None
         #: Whether tf.data serves a queue, dequeue or read in a session.
-        self.is_swapped: Callable[[Any, Op], bool] = lambda session, op: False
-        self._ours = threading.local()
+        self.is_swapped: Callable[[Session, Op], bool] = lambda session, op: False
+        self._thread_state = threading.local()
         self._is_exiting = False
 
     @contextlib.contextmanager
-    def looking_away(self) -> Iterator[None]:
-        """What this thread does meanwhile is not the script's doing."""
-        before, self._ours.now = getattr(self._ours, "now", False), True
+    def unobserved(self) -> Iterator[None]:
+        """Don't count the sessions and file patterns that this thread uses meanwhile as the script's."""
+        before, self._thread_state.is_unobserved = getattr(self._thread_state, "is_unobserved", False), True
         try:
             yield
         finally:
-            self._ours.now = before
+            self._thread_state.is_unobserved = before
 
     def attach(self) -> None:
+        """Install the hooks. Call it once."""
         queue_notes.install()
         sessions.on_open.add(Layer.DIAGNOSE, self._note_session)
         sessions.on_run.add(Layer.DIAGNOSE, self._note_run)
@@ -88,19 +88,23 @@ class Activity:
         self._watch_writers()
         self._watch_patterns()
 
-    def dismiss_runners(self) -> None:
-        """For the very end. A runner that returns from TensorFlow while Python shuts down aborts the process."""
+    def stop_runners(self) -> None:
+        """At exit, close the sessions whose runners are still alive, and wait briefly for those to end.
+
+        A runner that returns from TensorFlow while Python shuts down would abort the process.
+        """
         if not runner_threads & sys._current_frames().keys():
             return
         self._is_exiting = tf.get_logger().disabled = True
         for session in list(self.sessions):
             if log_of(session).begun:
                 session.close()
-        end = time.monotonic() + _DISMISSAL_SECONDS
+        end = time.monotonic() + _RUNNER_EXIT_SECONDS
         while runner_threads and time.monotonic() < end:
             time.sleep(0.005)
 
     def _note_run(self, proceed: Callable[[Run], list[np.ndarray]], step: Run) -> list[np.ndarray]:
+        """Keep `waiting` up to date, and attach the step to any error that it raises."""
         if threading.get_ident() in runner_threads:
             return proceed(step)
         if self.before_step:
@@ -124,15 +128,16 @@ class Activity:
 
     def _note_session(self, proceed: Callable[[Opening], None], opening: Opening) -> None:
         proceed(opening)
-        if not getattr(self._ours, "now", False):
+        if not getattr(self._thread_state, "is_unobserved", False):
             self.has_had_session = True
             self.sessions.add(opening.session)
             self.on_session()
 
     def _note_thread(self, proceed: Callable[[RunnerThread], None], thread: RunnerThread) -> None:
+        """Run one thread of a queue runner, and pass its error to `on_failure`."""
         runner, session, enqueue_op, coordinator = thread
 
-        def tell(error: BaseException) -> None:
+        def on_error(error: BaseException) -> None:
             # Closing a session or a queue cancels the runners, which is how many scripts end.
             restarted_at = log_of(session).restarted.get(runner)
             is_ordinary = isinstance(error, tf.errors.CancelledError) and not restarted_at
@@ -143,16 +148,17 @@ class Activity:
 
         log_of(session).begun[runner] = coordinator
         try:
-            proceed(thread._replace(coordinator=coordinator and _Listening(coordinator, tell)))
+            proceed(thread._replace(coordinator=coordinator and _ListeningCoordinator(coordinator, on_error)))
         except Exception as error:
             if self._is_exiting:
                 return
             if not coordinator:
-                tell(error)
+                on_error(error)
                 log_of(session).dead.add(runner)
             raise
 
     def _note_start(self, proceed: Callable[..., Threads], start: Start | CreateThreads) -> Threads:
+        """Note the line that starts runners, its Coordinator, and the writers that are still unflushed."""
         log, line = log_of(start.session), current_user_line()
         log.has_started_all |= isinstance(start, Start)
         if line and line not in log.starts:
@@ -170,10 +176,17 @@ class Activity:
         return proceed(start)
 
     def _watch_writers(self) -> None:
+        """Patch TFRecordWriter to count the records that are written and flushed."""
         writer_class = tf.io.TFRecordWriter
 
         @wrap(writer_class, "__init__")
-        def note_writer(original: Any, writer: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+        def note_writer(
+            original: Callable[..., object],
+            writer: tf.io.TFRecordWriter,
+            path: str | bytes,
+            *args: object,
+            **kwargs: object,
+        ) -> None:
             original(writer, path, *args, **kwargs)
             writer._tf1compat_log = OpenWriter(os.path.realpath(os.fsdecode(path)), current_user_line())
             self.writers[writer] = writer._tf1compat_log
@@ -181,13 +194,13 @@ class Activity:
         write = writer_class.write
 
         @functools.wraps(write)
-        def count(writer: Any, record: bytes) -> None:
+        def count(writer: tf.io.TFRecordWriter, record: bytes) -> None:
             write(writer, record)
             writer._tf1compat_log.written += 1
 
         writer_class.write = count
 
-        def note_flush(original: Any, writer: Any, *args: Any) -> Any:
+        def note_flush(original: Callable[..., object], writer: tf.io.TFRecordWriter, *args: object) -> object:
             writer._tf1compat_log.flushed = writer._tf1compat_log.written
             return original(writer, *args)
 
@@ -195,8 +208,10 @@ class Activity:
             wrap(writer_class, name)(note_flush)
 
     def _watch_patterns(self) -> None:
-        def note_pattern(original: Any, *args: Any, **kwargs: Any) -> Any:
-            if args and not kwargs.get("root_dir") and not getattr(self._ours, "now", False):
+        """Patch glob and gfile to keep the latest patterns, which may explain an empty list of files."""
+
+        def note_pattern(original: Callable[..., object], *args: object, **kwargs: object) -> object:
+            if args and not kwargs.get("root_dir") and not getattr(self._thread_state, "is_unobserved", False):
                 self.patterns.append((args[0], current_user_line()))
             return original(*args, **kwargs)
 

@@ -15,7 +15,10 @@ def stage_of(input_graph: InputGraph, dequeue: Op) -> stages.Stage:
 
 
 def elements(input_graph: InputGraph, stage: stages.Stage) -> int:
-    """Raises Unsupported where the stream is endless, or its length depends on the values in it."""
+    """How many elements `stage` delivers before it ends.
+
+    Raises Unsupported where the stream is endless, or its length depends on the values in it.
+    """
     if isinstance(stage, stages.Producer) and stage.epochs:
         return stage.rows * stage.epochs
     if isinstance(stage, stages.Steps) and stage.count:
@@ -30,7 +33,7 @@ def elements(input_graph: InputGraph, stage: stages.Stage) -> int:
         return sum(elements(input_graph, source) for source in stage.sources)
     if isinstance(stage, stages.Batch):
         whole, rest = divmod(elements(input_graph, stage.source), stage.size)
-        return whole + bool(rest and stage.keep_remainder)
+        return whole + 1 if rest and stage.keep_remainder else whole
     if isinstance(stage, stages.Unbatch):
         inner = stage.source.source if isinstance(stage.source, stages.Map) else stage.source
         if rows := stage.element[0].shape.rank and stage.element[0].shape.as_list()[0]:
@@ -41,14 +44,15 @@ def elements(input_graph: InputGraph, stage: stages.Stage) -> int:
 
 
 def _records(input_graph: InputGraph, read: stages.Read) -> int:
+    """How many records a reader gives over all epochs."""
     source = input_graph.input(read.op)
     if not source or not isinstance(read.source, stages.Producer) or not read.source.epochs:
         raise Unsupported("the number of records is not known")
     return sum(input_graph.records_in(source)) * read.source.epochs
 
 
-def account(input_graph: InputGraph, stage: stages.Stage) -> str:
-    """Such as '8 examples, which make 2 batches of 4'."""
+def count_in_words(input_graph: InputGraph, stage: stages.Stage) -> str:
+    """The size of a stage's output in words, such as '8 examples, which make 2 batches of 4'."""
     if not isinstance(stage, stages.Batch):
         return counted(elements(input_graph, stage), "element")
     total = elements(input_graph, stage.source)

@@ -22,6 +22,8 @@ _LONGEST_LINE = 1 << 26
 
 
 class Record(NamedTuple):
+    """One key and value that a reader would give, with its place in the file."""
+
     file: str
     number: int  # from 1; in text, the line
     key: bytes
@@ -35,6 +37,8 @@ class Record(NamedTuple):
 
 
 class Deadline:
+    """A time limit on reading data, counted from now."""
+
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
 
@@ -43,6 +47,7 @@ class Deadline:
         return time.monotonic() > self._end
 
     def check(self) -> None:
+        """Raise OutOfTime if the limit has passed."""
         if self.passed:
             raise OutOfTime("there was no time to read all of the data")
 
@@ -59,10 +64,12 @@ class Input:
 
     @property
     def where(self) -> str:
+        """The user's line that made the read op."""
         return str(ops.location(self.read) or self.read.name)
 
     @property
     def reader(self) -> str:
+        """The reader's class, such as TFRecordReader."""
         return ops.kind(ops.origin(self.read.inputs[0]).op)
 
     def on_disk(self) -> Iterator[str]:
@@ -75,17 +82,19 @@ class Input:
 
 
 def is_remote(name: str) -> bool:
+    """Whether `name` is a URL, such as gs://bucket/file."""
     # Not a Windows drive, as in C://Users.
     return bool(re.match(r"[a-z][a-z0-9+]+://", name))
 
 
 def start_of(name: str, size: int = 4096) -> bytes:
+    """The first `size` bytes of a file; all of it for -1."""
     with streams.open_input(name) as file:
         return file.read(size)
 
 
 def what_is(data: bytes) -> str:
-    """Such as 'a PNG picture' or 'text'."""
+    """What some bytes look like, such as 'a PNG picture' or 'text'."""
     if not data:
         return "nothing: it is empty"
     if data.startswith(streams.GZIP_MAGIC):
@@ -94,7 +103,7 @@ def what_is(data: bytes) -> str:
 
 
 def records(name: str, layout: Format) -> Iterator[Record]:
-    """Raises one of our own errors where the file cannot be read."""
+    """The records that a reader of this format gives. Raises one of our own errors if the file can't be read."""
     if is_remote(name):
         raise Unsupported(f"{name} is not a local file")
     path, kind = os.fsencode(name), layout.kind
@@ -106,7 +115,7 @@ def records(name: str, layout: Format) -> Iterator[Record]:
         for number, offset, data in framing.read_records(name):
             yield Record(name, number, b"%b:%d" % (path, offset), data, kind)
     elif kind == "fixed":
-        for index, data in enumerate(_windows(name, layout)):
+        for index, data in enumerate(_fixed_length_records(name, layout)):
             yield Record(name, index + 1, b"%b:%d" % (path, index), data, kind)
     else:
         with streams.open_input(name) as file:
@@ -117,7 +126,7 @@ def records(name: str, layout: Format) -> Iterator[Record]:
 
 
 def pieces(name: str, compression: str) -> Iterator[bytes]:
-    """A file's content, uncompressed."""
+    """A file's content, uncompressed, a chunk at a time."""
     with streams.open_input(name) as file:
         try:
             yield from (piece for piece in streams.chunks(file, compression or None) if isinstance(piece, bytes))
@@ -125,7 +134,8 @@ def pieces(name: str, compression: str) -> Iterator[bytes]:
             raise BadInput(f"{name}: {error}") from None
 
 
-def _windows(name: str, layout: Format) -> Iterator[bytes]:
+def _fixed_length_records(name: str, layout: Format) -> Iterator[bytes]:
+    """The records of a FixedLengthRecordReader, which overlap if `hop_bytes` is small."""
     held, at, size = b"", layout.header_bytes, layout.record_bytes
     for piece in pieces(name, layout.compression):
         used = min(at, len(held))
@@ -136,6 +146,7 @@ def _windows(name: str, layout: Format) -> Iterator[bytes]:
 
 
 def count(name: str, layout: Format, deadline: Deadline) -> int:
+    """The number of records in a file. Raises OutOfTime past the deadline."""
     if layout.kind in ("whole", "identity"):
         return 1
     total = 0
@@ -158,7 +169,7 @@ def has_no_record(name: str, layout: Format) -> bool:
 
 
 def outline(record: Record) -> object:
-    """Equal for records that a decoder is likely to treat alike, so that a search can try the odd ones first."""
+    """A key that is equal for records that a decoder is likely to treat alike, such as those of one length."""
     if record.kind == "text":
         return re.sub(rb"[A-Za-z]+", b"a", re.sub(rb"\d{1,9}", b"0", record.data))
     return record.key if record.kind in ("whole", "identity") else len(record.data)

@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import tensorflow as tf
 
@@ -36,7 +36,7 @@ _LONGEST_STEP_SECONDS = 180.0
 
 
 class Doctor:
-    """Make one once the hooks of `activity` are in place."""
+    """Examines each pipeline as the script first uses it. Make one once the hooks of `activity` are in place."""
 
     def __init__(self, looking: Looking, most_steps: int) -> None:
         self._looking, self._most_steps = looking, most_steps
@@ -50,9 +50,10 @@ class Doctor:
         self._lock = threading.RLock()
         reporter.report, reporter.on_hang = self._findings.append, lambda is_hopeless: self._stop("where it hung")
         activity.before_step = self._before_step
-        sessions.on_close.add(Layer.PROGRAM, self._closing)
+        sessions.on_close.add(Layer.PROGRAM, self._on_close)
 
-    def _closing(self, proceed: Callable[[Session], None], session: Session) -> None:
+    def _on_close(self, proceed: Callable[[Session], None], session: Session) -> None:
+        """The hook on `Session.close`."""
         # A session is also closed when it is collected, which can happen anywhere.
         is_collected = any(frame.f_code.co_name == "__del__" for frame, _ in traceback.walk_stack(None))
         if not sessions.is_closed(session) and not is_collected:
@@ -60,9 +61,10 @@ class Doctor:
         proceed(session)
 
     def _before_step(self, step: Run) -> None:
+        """Record a run that dequeues or trains, or stop the script if enough have been seen."""
         if self._looking.in_job():
             return
-        with self._lock, activity.looking_away():
+        with self._lock, activity.unobserved():
             use = self._use(step)
             if not use.dequeues and not use.trains:
                 return
@@ -70,7 +72,7 @@ class Doctor:
                 self._stop(f"at {current_user_line() or 'a step'}")
             self._steps += 1
             if self._steps == 1:
-                _thread.start_new_thread(self._limit_waiting, ())
+                _thread.start_new_thread(self._stop_on_endless_step, ())
             if self._steps <= 2:
                 self._started = time.monotonic()
             self._growths.setdefault(step.session.graph, Growth(step.session.graph)).note_step()
@@ -78,6 +80,7 @@ class Doctor:
                 self._history(step.session).steps.append(use)
 
     def _use(self, step: Run) -> Use:
+        """The Use for this run's line, fetches and feeds. A new one has its pipelines examined."""
         graph, line = step.session.graph, current_user_line()
         key = graph, line, step.key
         if key not in self._uses:
@@ -99,7 +102,8 @@ class Doctor:
                 self._started += time.monotonic() - began
         return self._uses[key]
 
-    def _examine(self, examination: Examination, use: Use, session: Any) -> None:
+    def _examine(self, examination: Examination, use: Use, session: Session) -> None:
+        """Apply the rules to the pipelines behind `use`, and to the others whose runners have started."""
         try:
             examination.of_use(use)
             examination.of_unused(lambda runner: threads_left(runner, session) is not None)
@@ -118,7 +122,8 @@ class Doctor:
             self._examinations[graph] = Examination(graph, reporter.tell)
         return self._examinations[graph]
 
-    def _history(self, session: Any) -> History:
+    def _history(self, session: Session) -> History:
+        """The session's History, brought up to date with the graph and its running runners."""
         log = log_of(session)
         if log.history is None:
             log.history = History(self._examination(session.graph).input_graph)
@@ -130,12 +135,14 @@ class Doctor:
         return log.history
 
     def _has_seen_enough(self) -> bool:
+        """Whether the limit of steps or of time is reached, and no record was written since the last step."""
         # A script that is writing records would be left with half a file.
         before, self._written = self._written, sum(writer.written for writer in list(activity.writers.values()))
         is_late = self._steps >= _FEWEST_STEPS and time.monotonic() - self._started > _SECONDS
         return self._written <= before and (self._steps >= self._most_steps or is_late)
 
-    def _note_live_runners(self, session: Any) -> None:
+    def _note_live_runners(self, session: Session) -> None:
+        """Add a note if a session is closed before its runners were asked to stop."""
         log = log_of(session)
         stopped = any(coordinator.should_stop() for coordinator in log.coordinators)
         alive = sum(threads_left(runner, session) or 0 for runner in queue_notes.runners_of(session.graph))
@@ -149,7 +156,8 @@ class Doctor:
                 )
             )
 
-    def _limit_waiting(self) -> None:
+    def _stop_on_endless_step(self) -> None:
+        """On a thread of its own, stop the script if one step takes too long."""
         steps, since = 0, 0.0
         while True:
             time.sleep(1)
@@ -159,11 +167,12 @@ class Doctor:
                 self._stop(f"in a step that had taken {_LONGEST_STEP_SECONDS:.0f} s", is_undecided=True)
 
     def _stop(self, where: str, is_undecided: bool = False) -> NoReturn:
+        """Hold the script where it is, print the verdict and exit."""
         self._lock.acquire()  # Never released, so that every other thread stops at its next step.
         self._looking.finish(lambda: self._verdict(f"The script was stopped {where}.", is_undecided))
 
     def after_script(self) -> NoReturn:
-        """The script has ended, and any traceback is printed."""
+        """Print the verdict and exit, once the script has ended and any traceback is printed."""
         error, failure = self._looking.error, self._looking.failure
         if not failure:
             reporter.ended()
@@ -173,7 +182,8 @@ class Doctor:
         self._looking.finish(lambda: self._verdict(f"The script {failure or 'ran to its end'}.", bool(failure)))
 
     def _verdict(self, ending: str, is_undecided: bool) -> int:
-        with activity.looking_away():
+        """Print the findings, faults first, and return the exit status. `ending` says how the script ended."""
+        with activity.unobserved():
             reporter.finish()
             for graph, examination in self._examinations.items():
                 if not self._histories:
@@ -186,18 +196,20 @@ class Doctor:
             for finding in found:
                 finding.show(sys.stdout)
             faults = sum(not finding.is_note for finding in found)
-            headline = (
-                f"{counted(faults, 'fault')} found" if faults else "undecided" if is_undecided else "no fault found"
-            )
+            if faults:
+                headline, status = f"{counted(faults, 'fault')} found", 1
+            elif is_undecided:
+                headline, status = "undecided", 3
+            else:
+                headline, status = "no fault found", 0
             say(headline, *self._coverage(ending), file=sys.stdout)
-            return 1 if faults else 3 if is_undecided else 0
+            return status
 
     def _coverage(self, ending: str) -> list[str]:
+        """The lines that say what was examined, and what was not."""
         examinations = self._examinations.values()
-        pipelines, files = (
-            sum(len(e.last_dequeues) for e in examinations),
-            set().union(*(e.files for e in examinations)),
-        )
+        pipelines = sum(len(e.last_dequeues) for e in examinations)
+        files = set().union(*(e.files for e in examinations))
         if not pipelines:
             return [ending, "It drew on no queue pipeline, so there was nothing to examine."]
         lines = [

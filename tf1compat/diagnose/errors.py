@@ -22,7 +22,10 @@ def _text(error: BaseException) -> str:
 
 
 def failing_op(error: BaseException, graph: tf.Graph) -> Op | None:
-    """None where the message names no op, as when it is cut at a zero byte in the data that it quotes."""
+    """The op that raised an error.
+
+    None where the message names no op, as when it is cut at a zero byte in the data that it quotes.
+    """
     for match in _NODE.finditer(_text(error)):
         try:
             return graph.get_operation_by_name(match[1] or match[2])
@@ -32,7 +35,7 @@ def failing_op(error: BaseException, graph: tf.Graph) -> Op | None:
     return op if isinstance(op, tf.Operation) and op.graph is graph else None
 
 
-def words_of(error: BaseException, op: Op) -> str:
+def message_of(error: BaseException, op: Op) -> str:
     """The one line of an error that says what happened."""
     text = _text(error)
     if ops.kind(op) in ops.PYTHON:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 import tensorflow as tf
 
 from tf1compat.diagnose import failures, rules
 from tf1compat.diagnose.datafiles import Input, is_remote
-from tf1compat.diagnose.finding import Finding, findings
+from tf1compat.diagnose.finding import Finding, Subject, findings
 from tf1compat.diagnose.input_graph import InputGraph, behind, where
 from tf1compat.diagnose.rules import paths
 from tf1compat.diagnose.tracing import find_culprit
@@ -18,6 +17,7 @@ from tf1compat.diagnose.uses import History, Use
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import queue_notes
+from tf1compat.hooks.runners import QueueRunner
 from tf1compat.pipeline.survey import find_last_dequeues
 
 #: The time for one pass of one rule over the data.
@@ -25,6 +25,8 @@ SECONDS = 4.0
 
 
 class Examination:
+    """Looks for faults that raise no error in one graph's pipelines, and passes each finding to `tell`."""
+
     def __init__(self, graph: tf.Graph, tell: Callable[[Finding], None]) -> None:
         self._graph, self._tell = graph, tell
         self._input_graph = InputGraph(graph, SECONDS)
@@ -38,11 +40,13 @@ class Examination:
 
     @property
     def input_graph(self) -> InputGraph:
+        """The graph's input side, read again whenever the script has added queue runners."""
         if len(queue_notes.runners_of(self._graph)) != len(self._input_graph.wiring.runners):
             self._input_graph = InputGraph(self._graph, SECONDS)
         return self._input_graph
 
     def of_use(self, use: Use) -> None:
+        """Examine the files and pipelines that one kind of step dequeues from."""
         if not self._is_new(frozenset(use.dequeues), use.trains, use.fed, bool(use.fetched)):
             return
         self.last_dequeues |= use.queues
@@ -57,8 +61,8 @@ class Examination:
         self._apply([self._empty_producers, self._later_failure], use)
         self._apply(rules.SILENT_IN_PIPELINE, use)
 
-    def of_unused(self, is_running: Callable[[Any], bool]) -> None:
-        """The pipelines that no step has drawn on yet, such as a validation set's."""
+    def of_unused(self, is_running: Callable[[QueueRunner], bool]) -> None:
+        """Examine the running pipelines that no step has used yet, such as a validation set's."""
         input_graph = self.input_graph
         for last_dequeues in find_last_dequeues(self._graph, input_graph.wiring):
             if ops.queue_of(last_dequeues[0]) not in self.last_dequeues and any(
@@ -67,9 +71,11 @@ class Examination:
                 self.of_use(Use(input_graph, where(last_dequeues[0]), frozenset(last_dequeues[:1])))
 
     def of_history(self, history: History) -> None:
+        """Examine the order of a session's steps."""
         self._apply(rules.SILENT_IN_STEPS, history)
 
     def _of_input(self, source: Input) -> None:
+        """Examine one reader's files, stopping at the first rule that finds them unreadable."""
         self.files.update(name for name in source.files if not is_remote(name))
         # One cause shows in several ways: a gzip file that is read as plain also has the wrong size.
         if any(self._apply([rule], source) for rule in rules.UNREADABLE) or self._apply(rules.SILENT_IN_FILES, source):
@@ -81,7 +87,7 @@ class Examination:
         )
 
     def _later_failure(self, use: Use) -> Iterator[Finding]:
-        """A record that fails, though the steps that are run may never reach it."""
+        """Find a record that fails to decode, though the steps that are run may never reach it."""
         if self._faulty_reads.intersection(use.input_graph.upstream(use.dequeues)) or behind(use.enqueues, ops.PYTHON):
             return
         roots = use.input_graph.distinct(op for queue in use.queues for op in use.input_graph.enqueues(queue))
@@ -95,12 +101,13 @@ class Examination:
                     return
 
     def _is_new(self, *key: object) -> bool:
+        """True the first time that it is called with this key."""
         is_new = key not in self._done
         self._done.add(key)
         return is_new
 
-    def _apply(self, family: Iterable[Callable[[Any], Iterable[Finding]]], subject: Any) -> bool:
-        """Returns whether there was a fault."""
+    def _apply(self, family: Iterable[Callable[[Subject], Iterable[Finding]]], subject: Subject) -> bool:
+        """Report what a family of rules finds in `subject`, and return whether there was a fault."""
         found = list(findings(family, subject, lambda: setattr(self, "was_cut_short", True)))
         for finding in found:
             self._tell(finding)

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf1compat._messages import Error
 from tf1compat.diagnose import counts, rules
 from tf1compat.diagnose.activity import activity
-from tf1compat.diagnose.errors import failing_op, words_of
+from tf1compat.diagnose.errors import failing_op, message_of
 from tf1compat.diagnose.finding import Finding, OutOfTime, fault, first_fault
 from tf1compat.diagnose.input_graph import InputGraph, behind, where
 from tf1compat.diagnose.observations import Failure, log_of, ops_after_dequeues
@@ -30,13 +30,16 @@ SECONDS = 8.0
 
 
 def real_error(failure: Failure) -> Finding:
-    """What is said when no rule knows better."""
+    """TensorFlow's own error with the user's line, for a runner's failure that no rule explains."""
     error, op = failure.error, failing_op(failure.error, failure.graph) or failure.roots[0]
-    return fault(f"{where(op)}: a queue runner failed in {op.type}", f"{type(error).__name__}: {words_of(error, op)}")
+    return fault(f"{where(op)}: a queue runner failed in {op.type}", f"{type(error).__name__}: {message_of(error, op)}")
 
 
 def explain(failure: Failure) -> Finding | None:
-    """For a runner there is always an answer. The script's own errors get one only where the data is at fault."""
+    """The cause of a failure.
+
+    For a runner there is always an answer. The script's own errors get one only where the data is at fault.
+    """
     if found := first_fault(rules.STARTUP, failure):
         return found
     op = failing_op(failure.error, failure.graph)
@@ -50,10 +53,12 @@ def explain(failure: Failure) -> Finding | None:
 
 
 def _decoding(roots: Iterable[Op]) -> list[Op]:
+    """The reads and parse ops that `roots` need."""
     return behind(roots, {"ReaderRead", "ReaderReadUpTo", "ParseExample", "ParseSequenceExample", "DecodeCSV"})
 
 
 def _in_data(input_graph: InputGraph, failure: Failure, suspects: list[Op]) -> Finding | None:
+    """Look for the cause in the data behind `suspects`: an empty list, an unreadable file, then a bad record."""
     dequeues = behind(suspects, ops.DEQUEUES_AND_READS)
     for queue in [*input_graph.queues(dequeues), *map(ops.queue_of, behind(failure.roots, ops.ENQUEUES))]:
         if found := paths.empty_producer(input_graph, queue):
@@ -78,6 +83,7 @@ def _in_data(input_graph: InputGraph, failure: Failure, suspects: list[Op]) -> F
 
 
 def explain_culprit(culprit: Culprit) -> Finding:
+    """Why an op fails on an element: a rule's answer, or else TensorFlow's own message."""
     op = culprit.op
     subject = str(culprit.origin or "its constant input")
     if len(culprit.batch) > 1:
@@ -120,7 +126,7 @@ def explain_end(error: tf.errors.OutOfRangeError, dequeue: Op, step: Run) -> Fin
     details = []
     with contextlib.suppress(Error):
         stage = counts.stage_of(input_graph, dequeue)
-        details.append(f"In all there were {counts.account(input_graph, stage)}, and the script asked for more.")
+        details.append(f"In all there were {counts.count_in_words(input_graph, stage)}, and the script asked for more.")
         if isinstance(stage, stages.Batch) and not stage.keep_remainder:
             rest = counts.elements(input_graph, stage.source) % stage.size
             if rest:

@@ -14,7 +14,9 @@ PARSERS = ("ParseExampleV2", "ParseSequenceExampleV2")
 _KINDS = {"string": "bytes", "int64": "int64", "float32": "float"}
 
 
-class Wanted(NamedTuple):
+class ParsedFeature(NamedTuple):
+    """One entry of a parser's `features` dict, and the tensor that it gives."""
+
     key: str
     kind: str  # as in records.protos
     #: None for a VarLenFeature. A first size of None allows any number of steps.
@@ -24,7 +26,8 @@ class Wanted(NamedTuple):
     tensor: tf.Tensor
 
 
-def wanted_by(parser: Op) -> list[Wanted]:
+def parsed_features(parser: Op) -> list[ParsedFeature]:
+    """The dense and sparse features that a parse op asks for, read from its inputs and attributes."""
     inputs, outputs = list(parser.inputs), list(parser.outputs)
 
     def keys(position: int) -> list[str]:
@@ -33,14 +36,15 @@ def wanted_by(parser: Op) -> list[Wanted]:
             raise Unsupported("the feature names are computed")
         return [key.decode(errors="replace") for key in found]
 
-    def section(first_key: int, shapes_name: str, required: list[bool], is_list: bool) -> list[Wanted]:
+    def section(first_key: int, shapes_name: str, required: list[bool], is_list: bool) -> list[ParsedFeature]:
+        """The features of one group of keys: an Example's, a context's or the feature lists'."""
         sparse, dense, ragged = keys(first_key), keys(first_key + 1), keys(first_key + 2)
         shapes = [tuple(tf.TensorShape(shape).as_list()) for shape in parser.get_attr(shapes_name)]
         rows = [(key, None, False, outputs[len(sparse) + index]) for index, key in enumerate(sparse)]
         dense_rows = zip(dense, shapes, required, outputs[3 * len(sparse) :], strict=False)
         del outputs[: 3 * len(sparse) + len(dense) + 2 * len(ragged)]
         return [
-            Wanted(key, _KINDS[tensor.dtype.name], shape, needed and None not in (shape or ()), is_list, tensor)
+            ParsedFeature(key, _KINDS[tensor.dtype.name], shape, needed and None not in (shape or ()), is_list, tensor)
             for key, shape, needed, tensor in [*rows, *dense_rows]
         ]
 
@@ -52,11 +56,11 @@ def wanted_by(parser: Op) -> list[Wanted]:
 
 
 def key_behind(tensor: tf.Tensor) -> str | None:
-    """The feature that a tensor is made from, if there is just one of the tensor's kind."""
+    """The name of the feature that a tensor is made from. Of several, the only one of the tensor's dtype."""
     # Past any switch, since the feature that chooses a branch, as slim's image/format does, is not the one meant.
     tensor = ops.origin(tensor)
     members = ops.ancestors([tensor.op], stop_at={*ops.ELEMENT_SOURCES, "ParseExample", "ParseSequenceExample"})
     used = {tensor.name} | {t.name for op in members if op.type not in PARSERS for t in op.inputs}
-    found = [w for op in members if op.type in PARSERS for w in wanted_by(op) if w.tensor.name in used]
+    found = [w for op in members if op.type in PARSERS for w in parsed_features(op) if w.tensor.name in used]
     found = [w for w in found if w.tensor.dtype == tensor.dtype] if len(found) > 1 else found
     return found[0].key if len(found) == 1 else None

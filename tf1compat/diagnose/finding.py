@@ -20,12 +20,15 @@ class OutOfTime(Unsupported):
 
 @dataclass(frozen=True)
 class Finding:
+    """A fault or a note, as it is shown to the user."""
+
     headline: str
     details: tuple[str, ...] = ()
     #: Often intended or harmless, and so no reason to fail.
     is_note: bool = False
 
     def adding(self, *details: str) -> Finding:
+        """A copy with more lines of detail. Empty ones are left out."""
         return Finding(self.headline, (*self.details, *filter(None, details)), self.is_note)
 
     def show(self, file: TextIO | None = None) -> None:
@@ -33,11 +36,12 @@ class Finding:
 
 
 def fault(headline: str, *details: str, harmless: bool = False) -> Finding:
-    """Empty details are left out."""
+    """Make a finding, which is only a note if it is `harmless`. Empty details are left out."""
     return Finding(headline, (), harmless).adding(*details)
 
 
 def note(headline: str, *details: str) -> Finding:
+    """Make a finding that does not change the exit status."""
     return fault(headline, *details, harmless=True)
 
 
@@ -59,6 +63,7 @@ def findings(
 
 
 def first_fault(rules: Iterable[Callable[[Subject], Iterable[Finding]]], subject: Subject) -> Finding | None:
+    """The first finding of these rules that is not a note."""
     return next((finding for finding in findings(rules, subject) if not finding.is_note), None)
 
 
@@ -69,5 +74,6 @@ def shown(value: bytes | str, limit: int = 80) -> str:
 
 
 def listed(items: Sequence[object], limit: int = 8) -> str:
+    """The first `limit` items joined by commas, and how many more there are."""
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(map(str, items[:limit])) + more

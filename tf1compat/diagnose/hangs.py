@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import linecache
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tf1compat._locations import Location
 from tf1compat.diagnose import datafiles, rules
@@ -18,6 +18,7 @@ from tf1compat.graph import ops
 from tf1compat.graph.internals import notes_on
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import queue_notes
+from tf1compat.hooks.runners import QueueRunner
 from tf1compat.hooks.sessions import Run
 
 _SECONDS = 3.0
@@ -29,6 +30,8 @@ _START = "tf.train.start_queue_runners(sess=sess, coord=coord)"
 
 
 class Stall(NamedTuple):
+    """Why a step waits, and how sure it is that the wait will last."""
+
     finding: Finding
     #: Nothing ever entered the queue, and the step cannot do without it. Otherwise it may be busy with an element.
     is_certain: bool
@@ -40,7 +43,7 @@ class Stall(NamedTuple):
     follows_failure: bool = False
 
 
-class _Outline(NamedTuple):
+class _StepOps(NamedTuple):
     """What a step could be waiting in. A slow model's every step is looked at, so this is worked out once."""
 
     input_graph: InputGraph
@@ -51,9 +54,9 @@ class _Outline(NamedTuple):
     optional: set[Op]
 
     @classmethod
-    def of(cls, step: Run) -> _Outline:
+    def of(cls, step: Run) -> _StepOps:
         graph = step.session.graph
-        known = notes_on(graph, "outlines")
+        known = notes_on(graph, "step_ops")
         key = step.key, len(queue_notes.runners_of(graph))
         if key not in known:
             ordered = ops.in_order(ops_after_dequeues(step))
@@ -65,31 +68,37 @@ class _Outline(NamedTuple):
 
 
 class Hangs:
+    """Finds the queue that one step is blocked on, and the reason."""
+
     def __init__(self, step: Run, stack: Sequence[Location] = ()) -> None:
         """`stack` holds the user's lines that led to the step, innermost first."""
         self._step, self._session, self._stack = step, step.session, stack
         self._log = log_of(step.session)
-        self._outline = _Outline.of(step)
-        self._input_graph, self._members = self._outline.input_graph, self._outline.members
+        self._step_ops = _StepOps.of(step)
+        self._input_graph, self._members = self._step_ops.input_graph, self._step_ops.members
 
     @property
     def may_block_elsewhere(self) -> bool:
+        """Whether the step has an op that can wait on something other than a queue."""
         return any(ops.kind(op) in _MAY_BLOCK for op in self._members)
 
     def stall(self) -> Stall | None:
-        for dequeue in self._outline.dequeues:
+        """The first dequeue of the step that can get nothing, or else an enqueue that finds no room."""
+        for dequeue in self._step_ops.dequeues:
             if not activity.is_swapped(self._session, dequeue):
-                stall = self._starved(dequeue, set()) or self._no_records(dequeue)
+                stall = self._empty_queue(dequeue, set()) or self._no_records(dequeue)
                 if stall:
-                    is_certain = stall.is_certain and dequeue not in self._outline.optional
+                    is_certain = stall.is_certain and dequeue not in self._step_ops.optional
                     finding = stall.finding.adding(why_needed(self._step, dequeue))
                     return stall._replace(finding=finding, is_certain=is_certain)
-        return next(filter(None, map(self._full, self._outline.enqueues)), None)
+        return next(filter(None, map(self._full_queue, self._step_ops.enqueues)), None)
 
     def _place(self, op: Op) -> str:
+        """The user's line that runs the step, or failing that the one that made `op`."""
         return str(self._stack[0]) if self._stack else where(op)
 
-    def _starved(self, dequeue: Op, visited: set[Op]) -> Stall | None:
+    def _empty_queue(self, dequeue: Op, visited: set[Op]) -> Stall | None:
+        """Why nothing enters the queue of `dequeue`; None if one of its runners may still deliver."""
         queue = ops.queue_of(dequeue)
         if queue in visited or ops.kind(queue) not in ops.QUEUES or activity.is_swapped(self._session, queue):
             return None
@@ -98,8 +107,8 @@ class Hangs:
         feeds = [feed for feed in self._input_graph.wiring.feeds.get(queue, ()) if is_plain(feed[0])]
         by_hand = {op for op in ops.users(queue) if ops.kind(op) in ops.ENQUEUES} - {enqueue for *_, enqueue in feeds}
         if not feeds:
-            return self._unfed(queue, by_hand)
-        stalls = [self._idle_feeder(queue, runner, root, visited | {queue}) for runner, root, _ in dict.fromkeys(feeds)]
+            return self._no_runner(queue, by_hand)
+        stalls = [self._idle_runner(queue, runner, root, visited | {queue}) for runner, root, _ in dict.fromkeys(feeds)]
         if None in stalls:
             return None
         stall = next(filter(None, stalls))
@@ -107,7 +116,8 @@ class Hangs:
         is_certain = not was_fed and all(stall and stall.is_certain for stall in stalls)
         return stall._replace(is_certain=is_certain, is_manual=stall.is_manual or bool(by_hand))
 
-    def _idle_feeder(self, queue: Op, runner: Any, root: Op, visited: set[Op]) -> Stall | None:
+    def _idle_runner(self, queue: Op, runner: QueueRunner, root: Op, visited: set[Op]) -> Stall | None:
+        """Why `runner` enqueues nothing when it runs `root`: it is not running, or is itself starved."""
         start = f"{self._place(queue)}: this step waits for ever on the queue made at {where(queue)}"
         left = threads_left(runner, self._session)
         if left is None:
@@ -124,10 +134,11 @@ class Hangs:
                 found.adding("The producer goes over it again and again, so the script hangs."), is_certain=True
             )
         dequeues = behind([root], ops.DEQUEUES_AND_READS)
-        upstream = (self._starved(dequeue, visited) or self._no_records(dequeue) for dequeue in dequeues)
+        upstream = (self._empty_queue(dequeue, visited) or self._no_records(dequeue) for dequeue in dequeues)
         return next(filter(None, upstream), None) or self._all_filtered(root, dequeues)
 
     def _all_filtered(self, root: Op, dequeues: list[Op]) -> Stall | None:
+        """The stall of an endless input whose `keep_input` rejects every element."""
         known = notes_on(root.graph, "filters")
         if root not in known:
             enqueues = behind([root], ops.ENQUEUES)
@@ -138,6 +149,7 @@ class Hangs:
         return known[root] and Stall(known[root].adding(cycle), is_certain=True, is_on_disk=True)
 
     def _no_records(self, dequeue: Op) -> Stall | None:
+        """The stall of a reader that goes round a list of empty files for ever."""
         source = self._input_graph.input(dequeue) if ops.kind(dequeue) in ops.READS else None
         if not source or self._input_graph.counters(dequeue) or not self._input_graph.producer(ops.queue_of(dequeue)):
             return None
@@ -149,7 +161,8 @@ class Hangs:
         )
         return Stall(found.adding(cycle), is_certain=True, is_on_disk=True) if found else None
 
-    def _not_started(self, runner: Any) -> list[str]:
+    def _not_started(self, runner: QueueRunner) -> list[str]:
+        """Why a runner was not started in this session, and the fix."""
         if runner not in self._input_graph.graph.get_collection("queue_runners"):
             return [
                 "Its QueueRunner is not in the collection that tf.train.start_queue_runners starts.",
@@ -183,7 +196,8 @@ class Hangs:
             f"After the initialisers, add: coord = tf.train.Coordinator(); threads = {_START}",
         ]
 
-    def _unfed(self, queue: Op, enqueues: set[Op]) -> Stall | None:
+    def _no_runner(self, queue: Op, enqueues: set[Op]) -> Stall | None:
+        """The stall of a queue that only the script's own `enqueues` can fill."""
         if any(op.type in ops.FUNCTIONAL for op in ops.users(queue)):
             return None
         least = queue.get_attr("min_after_dequeue") if ops.kind(queue) == "RandomShuffleQueue" else 0
@@ -196,7 +210,8 @@ class Hangs:
         )
         return Stall(finding, is_certain=not enqueues, is_manual=True)
 
-    def _full(self, enqueue: Op) -> Stall | None:
+    def _full_queue(self, enqueue: Op) -> Stall | None:
+        """The stall of an enqueue whose queue is bounded, and that nothing may be draining."""
         queue = ops.queue_of(enqueue)
         if ops.kind(queue) not in ops.QUEUES or queue.get_attr("capacity") <= 0 or self._session.sess_str:
             return None

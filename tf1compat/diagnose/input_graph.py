@@ -30,6 +30,7 @@ BATCHES = {"QueueDequeueMany", "QueueDequeueUpTo"}
 
 
 def where(op: Op) -> str:
+    """The user's line that made `op`, or else its name."""
     return str(ops.location(op) or op.name)
 
 
@@ -47,6 +48,7 @@ def batch_size(dequeue: Op) -> int | None:
 
 
 def layout_of(read: Op) -> Format:
+    """The file format of a read op's reader. Raises Unsupported for an unknown reader."""
     layout = format_of(ops.origin(read.inputs[0]).op)
     if not layout:
         raise Unsupported(f"{read.name} uses no known reader")
@@ -54,6 +56,8 @@ def layout_of(read: Op) -> Format:
 
 
 class InputGraph:
+    """Answers questions about a graph's queues, runners, producers and files, and caches the slow answers."""
+
     def __init__(self, graph: tf.Graph, seconds: float, suspects: Collection[str] = ()) -> None:
         """`seconds` limits each pass over the data. Files among `suspects` are looked at first."""
         self.graph, self.seconds, self._suspects = graph, seconds, suspects
@@ -70,13 +74,14 @@ class InputGraph:
 
     @staticmethod
     def distinct(enqueues: Iterable[Op]) -> list[Op]:
-        """Of the branches of a `_join` that share their sources, the first."""
+        """One enqueue for each set of source queues, so that the like branches of a `batch_join` count once."""
         first: dict[object, Op] = {}
         for enqueue in enqueues:
             first.setdefault(tuple(map(ops.queue_of, behind([enqueue], ops.DEQUEUES_AND_READS))) or enqueue, enqueue)
         return list(first.values())
 
     def threads(self, enqueue: Op) -> int:
+        """How many runner threads run an enqueue op."""
         return sum(op is enqueue for _, _, op in self.wiring.feeds.get(ops.queue_of(enqueue), ()))
 
     def upstream(self, dequeues: Iterable[Op]) -> list[Op]:
@@ -89,13 +94,15 @@ class InputGraph:
         )
 
     def queues(self, dequeues: Iterable[Op]) -> list[Op]:
+        """The queues upstream of these dequeues and reads, their own included, sources first."""
         return list(dict.fromkeys(map(ops.queue_of, self.upstream(dequeues))))
 
     def producers(self, dequeues: Iterable[Op]) -> list[Producer]:
+        """The input producers upstream, such as a `string_input_producer`."""
         return [producer for queue in self.queues(dequeues) if (producer := self.producer(queue))]
 
     def inputs(self, dequeues: Iterable[Op]) -> list[Input]:
-        """One for each queue of known file names upstream."""
+        """The reader and files of each queue of known file names upstream."""
         reads = {ops.queue_of(op): op for op in reversed(self.upstream(dequeues)) if ops.kind(op) in ops.READS}
         return [found for read in reversed(reads.values()) if (found := self.input(read))]
 
@@ -104,6 +111,7 @@ class InputGraph:
         return ops.in_order(op for op in self.wiring.dequeues_behind(dequeue) if ops.kind(op) in ops.COUNTERS)
 
     def is_shuffled(self, dequeue: Op) -> bool:
+        """Whether a shuffle queue or a shuffling producer lies upstream."""
         pools = any(ops.kind(queue) == "RandomShuffleQueue" for queue in self.queues([dequeue]))
         return pools or any(producer.shuffle for producer in self.producers([dequeue]))
 
@@ -115,6 +123,7 @@ class InputGraph:
         return False
 
     def _recognise(self, queue: Op) -> Producer | None:
+        """The producer that fills `queue`, if one does. Raises where the lifter declines it."""
         enqueues = self.enqueues(queue)
         return producers.recognise(queue, parse_enqueue(enqueues[0]), self.state) if len(enqueues) == 1 else None
 
@@ -125,6 +134,7 @@ class InputGraph:
             return None
 
     def _input(self, read: Op) -> Input | None:
+        """A read op with its files, suspects first; None if those are not known."""
         try:
             layout, names = layout_of(read), self._names_in(ops.queue_of(read))
         except Error:
@@ -135,6 +145,7 @@ class InputGraph:
         return Input(read, layout, tuple(files), self.seconds) if files else None
 
     def _names_in(self, queue: Op) -> list[bytes]:
+        """The file names that a queue is filled with."""
         if producer := self.producer(queue):
             return list(producer.columns[0].ravel())
         # A queue that the script fills itself, with names that are in the graph.

@@ -15,7 +15,7 @@ _ASSIGNMENT = re.compile(r"\s*([\w.]+(?:\s*,\s*[\w.]+)*)\s*,?\s*=(?!=)")
 
 
 def why_needed(step: Run, dequeue: Op) -> str:
-    """A sentence; empty if the step fetches the dequeue itself, which needs no explaining."""
+    """A sentence on how the step's fetches lead to `dequeue`. Empty if the step fetches the dequeue itself."""
     after = ops.descendants([dequeue], ops_after_dequeues(step))
     initialized = [
         variable

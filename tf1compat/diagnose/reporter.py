@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import tensorflow as tf
 
@@ -18,6 +18,10 @@ from tf1compat.diagnose.errors import RUNTIME_ERRORS, failing_op
 from tf1compat.diagnose.finding import Finding, first_fault
 from tf1compat.diagnose.observations import Failure
 from tf1compat.graph import ops
+from tf1compat.hooks.sessions import Session
+
+if TYPE_CHECKING:
+    from tf1compat.pipeline.description import Description
 
 #: How long a diagnosis holds back, so that a script that is about to die prints its traceback first.
 _GRACE_SECONDS = 1.0
@@ -31,6 +35,8 @@ _HIDDEN = "This stopped a queue runner and closed its queue. So an OutOfRangeErr
 
 
 class Reporter:
+    """Turns failures into findings, and reports each finding once."""
+
     def __init__(self) -> None:
         self.report: Callable[[Finding], None] = Finding.show
         #: Called when a hang has been explained, with whether it is certain to last.
@@ -43,13 +49,17 @@ class Reporter:
         self._script_ended = threading.Event()
 
     def tell(self, finding: Finding) -> None:
+        """Report a finding, unless one with its headline has been reported."""
         with self._lock:
             if finding.headline not in self._said:
                 self._said.add(finding.headline)
                 self.report(finding)
 
     def runner_failure(self, failure: Failure) -> None:
-        """Returns at once, since a delay would change which of the script's threads gets where first."""
+        """Start looking for the cause of a runner's error, on another thread.
+
+        It returns at once, since a delay would change which of the script's threads gets where first.
+        """
         if not threading.main_thread().is_alive() and not activity.waiting:
             return  # The script is over, and may have tidied its data away.
         with self._lock:
@@ -63,17 +73,19 @@ class Reporter:
         with contextlib.suppress(RuntimeError):
             _thread.start_new_thread(self._investigate, (failure,))
 
-    def swap_failure(self, session: Any, description: Any, error: BaseException) -> None:
+    def swap_failure(self, session: Session, description: Description, error: BaseException) -> None:
+        """Treat an error in a pipeline that `--fast` serves as its runners' error."""
         steps = [step for runner in description.runners for step in runner.enqueue_ops]
         roots = ops.in_order([*(ops.op_of(s) for s in steps), *description.last_dequeues])
         self.runner_failure(Failure(session.graph, tuple(roots), error, in_runner=True))
 
     def _investigate(self, failure: Failure) -> None:
+        """Find the cause of a runner's error, wait for any traceback of the script's, and report it."""
         from tf1compat.diagnose import failures
 
         started, done = time.monotonic(), self._pending[failure]
         try:
-            with activity.looking_away():
+            with activity.unobserved():
                 try:
                     finding = failures.explain(failure) or failures.real_error(failure)
                 except Exception as error:
@@ -102,13 +114,14 @@ class Reporter:
         """Explain the error that ended the script, and return whether there was anything to say."""
         self.finish()
         # Whatever goes wrong here, the script's own traceback has been printed, and its status must stand.
-        with contextlib.suppress(Exception), activity.looking_away():
+        with contextlib.suppress(Exception), activity.unobserved():
             if isinstance(error, Exception) and (finding := self._explain(error)):
                 self.tell(finding)
                 return True
         return self.runner_failed and isinstance(error, tf.errors.OpError)
 
     def _explain(self, error: Exception) -> Finding | None:
+        """The cause of the script's own error. None if it is unknown, or a runner's failure already tells it."""
         from tf1compat.diagnose import failures, hangs, rules
         from tf1compat.diagnose.needs import why_needed
 
@@ -128,7 +141,7 @@ class Reporter:
         return failures.explain(Failure(graph, roots, error, in_runner=False))
 
     def ended(self) -> None:
-        """The script has come to its end without an error."""
+        """After a script that raised nothing, report TensorFlow 2 code that only built a graph."""
         if not activity.has_had_session and not tf.executing_eagerly() and tf.compat.v1.get_default_graph().version:
             from tf1compat.diagnose.rules import eager
 
@@ -136,14 +149,14 @@ class Reporter:
                 self.tell(finding)
 
     def forget(self) -> None:
-        """In a notebook the same mistake can be made twice, and is explained each time."""
+        """Forget what was reported. In a notebook the same mistake can be made twice, and is explained each time."""
         with self._lock:
             self._said.clear()
             self._failed_roots.clear()
 
 
 def end_process(status: int) -> NoReturn:
-    """A thread that is blocked inside TensorFlow cannot be interrupted, so there is no gentler way."""
+    """Flush the output and exit at once. A thread that is blocked inside TensorFlow can't be interrupted."""
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(Exception):
             stream.flush()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
-from tf1compat.diagnose.features import PARSERS, wanted_by
+from tf1compat.diagnose.features import PARSERS, parsed_features
 from tf1compat.diagnose.input_graph import InputGraph
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
@@ -29,7 +29,7 @@ def fields_of(dequeue: Op, members: Collection[Op], results: Iterable[tf.Tensor]
             yield None
         for op in (op for op in tensor.consumers() if op in members):
             if op.type in PARSERS:
-                yield from (feature.key for feature in wanted_by(op) if is_used(feature.tensor))
+                yield from (feature.key for feature in parsed_features(op) if is_used(feature.tensor))
             elif op.type == "DecodeCSV":
                 yield from (column.value_index for column in op.outputs if is_used(column))
             elif op.type == "GatherV2" and op.inputs[1] is tensor and tensor.op is dequeue:
@@ -47,13 +47,17 @@ def fields_of(dequeue: Op, members: Collection[Op], results: Iterable[tf.Tensor]
 
 
 def are_disjoint(first: set[Field], second: set[Field]) -> bool:
+    """Whether both use some part of an element, and no part is used by both."""
     shared = any(i == j and (a == b or a is None or b is None) for i, a in first for j, b in second)
     return bool(first and second) and not shared
 
 
 @dataclass(frozen=True, eq=False)
 class Use:
-    """One kind of `sess.run`, or a dequeue or read that the script has yet to run."""
+    """One kind of `sess.run`: a line of the script, with its fetches and feeds, and the ops that it needs.
+
+    A pipeline that the script has yet to run gets a Use of its last dequeue alone.
+    """
 
     input_graph: InputGraph
     where: str
@@ -77,12 +81,13 @@ class Use:
 
     @functools.cached_property
     def results(self) -> frozenset[str]:
-        """What it gets out of the data, other than summaries."""
+        """The names of the fetched tensors that depend on dequeued data, other than summaries."""
         fed_by_data = ops.descendants(self.dequeues, self.members)
         return frozenset(t.name for t in self.fetched if t.op in fed_by_data and "Summary" not in t.op.type)
 
     @functools.cached_property
     def is_summary(self) -> bool:
+        """Whether it does nothing with the data but write summaries."""
         return not self.trains and not self.results and any("Summary" in op.type for op in self.members)
 
     def branch_after(self, dequeue: Op) -> Op | None:
@@ -93,12 +98,13 @@ class Use:
         return users[0] if is_only_chosen and len(self.queues) > 1 else None
 
     def fields(self, queue: Op) -> set[Field]:
+        """The parts of a queue's elements that it uses."""
         dequeues = (dequeue for dequeue in self.dequeues if ops.queue_of(dequeue) is queue)
         return {part for dequeue in dequeues for part in fields_of(dequeue, self.members, self.fetched)}
 
     @functools.cached_property
     def enqueues(self) -> list[Op]:
-        """All that the runners upstream run."""
+        """The enqueue ops that the runners upstream run."""
         return [op for queue in self.input_graph.queues(self.dequeues) for op in self.input_graph.enqueues(queue)]
 
 
@@ -112,5 +118,6 @@ class History:
     running: set[object] = field(default_factory=set)
 
     def by_queue(self) -> Iterator[tuple[Op, list[Use]]]:
+        """Each queue, with the steps that took from it."""
         for queue in ops.in_order(queue for use in set(self.steps) for queue in use.queues):
             yield queue, [use for use in self.steps if queue in use.queues]

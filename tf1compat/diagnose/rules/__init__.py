@@ -1,6 +1,7 @@
 """The rules, one small function each, in families by what they look at. Within a family, the first to fire wins.
 
-A rule yields findings. It may raise one of our own errors where it cannot see what it needs.
+A rule yields findings, and its docstring states the fault that it looks for. It may raise one of our own errors where
+it cannot see what it needs.
 """
 
 from tf1compat.diagnose.rules import (

@@ -27,6 +27,7 @@ _SAMPLED_ELEMENTS, _SAMPLING_SECONDS = 50, 3.0
 
 
 def line_of(error: BaseException) -> str:
+    """The user's line that raised an error."""
     return str(innermost_user_line(traceback.extract_tb(error.__traceback__)) or "the script")
 
 
@@ -36,7 +37,8 @@ def _argument(error: BaseException, *names: str) -> Any:
     return next((frame.f_locals[name] for frame in reversed(frames) for name in names if name in frame.f_locals), None)
 
 
-def _fruitless_pattern() -> list[str]:
+def _unmatched_pattern() -> list[str]:
+    """Advice on the script's latest file pattern that matches nothing, if there is one."""
     for pattern, line in reversed(list(activity.patterns)):
         if line and isinstance(pattern, str | bytes | os.PathLike):
             text = os.fsdecode(pattern)
@@ -50,14 +52,15 @@ def _fruitless_pattern() -> list[str]:
 
 
 def empty_list(error: BaseException) -> Iterator[Finding]:
+    """An input producer was given an empty list of files, or a single string."""
     text, names = str(error), _argument(error, "string_tensor")
     if "requires a non-null input tensor" in text:
-        yield fault(f"{line_of(error)}: string_input_producer was given an empty list of files", *_fruitless_pattern())
+        yield fault(f"{line_of(error)}: string_input_producer was given an empty list of files", *_unmatched_pattern())
     elif isinstance(error, TypeError) and "'filename' of 'ReadFile' Op has type float" in text:
         graph = tf.compat.v1.get_default_graph()
         if any(op.type == "GatherV2" and op.inputs[0].shape.num_elements() == 0 for op in graph.get_operations()):
             headline = f"{line_of(error)}: the list of files given to slice_input_producer is empty"
-            yield fault(headline, "An empty list is taken for floats.", *_fruitless_pattern())
+            yield fault(headline, "An empty list is taken for floats.", *_unmatched_pattern())
     elif tf.is_tensor(names) and names.shape.rank == 0:
         yield fault(
             f"{line_of(error)}: string_input_producer was given one string, and takes a list",
@@ -66,13 +69,14 @@ def empty_list(error: BaseException) -> Iterator[Finding]:
 
 
 def open_shape(error: BaseException) -> Iterator[Finding]:
+    """A tensor given to a batching function has no fully defined shape."""
     given = _argument(error, "tensor_list_list", "tensor_list")
     if given is None or not any(words in str(error) for words in _OPEN_SHAPE):
         return
     many = int(bool(_argument(error, "enqueue_many")))
     for tensor in tf.nest.flatten(given):
         if isinstance(tensor, tf.Tensor) and not tensor.shape[many:].is_fully_defined():
-            source, key = _opened_by(tensor), key_behind(tensor)
+            source, key = _source_of_unknown_shape(tensor), key_behind(tensor)
             yield fault(
                 f"{line_of(error)}: a batch needs fully defined shapes, and {tensor.name}"
                 f"{f', made from {key!r},' if key else ''} has shape {tensor.shape}",
@@ -82,6 +86,7 @@ def open_shape(error: BaseException) -> Iterator[Finding]:
 
 
 def picture_of_no_rank(error: BaseException) -> Iterator[Finding]:
+    """An image of unknown rank was resized."""
     if "'images' contains no shape" in str(error):
         yield fault(
             f"{line_of(error)}: the picture's shape is not defined, and resizing needs at least its rank",
@@ -90,7 +95,8 @@ def picture_of_no_rank(error: BaseException) -> Iterator[Finding]:
         )
 
 
-def _opened_by(tensor: tf.Tensor) -> tf.Operation:
+def _source_of_unknown_shape(tensor: tf.Tensor) -> tf.Operation:
+    """The op at which a tensor's shape stops being known."""
     while open_inputs := [t for t in tensor.op.inputs if not t.shape.is_fully_defined() and t.dtype != tf.resource]:
         if tensor.op.type in DECODERS or tensor.op.type == "Merge" or ops.kind(tensor.op) in ops.PYTHON:
             break
@@ -99,6 +105,7 @@ def _opened_by(tensor: tf.Tensor) -> tf.Operation:
 
 
 def _sampled_shapes(tensor: tf.Tensor) -> list[list[int]]:
+    """The shapes that a tensor really has for the first records; none if it can't be evaluated."""
     try:
         elements = Tracer(InputGraph(tensor.graph, _SAMPLING_SECONDS)).computed([tensor])
         shapes = {element.values[0].shape for element in itertools.islice(elements, _SAMPLED_ELEMENTS)}
@@ -108,6 +115,7 @@ def _sampled_shapes(tensor: tf.Tensor) -> list[list[int]]:
 
 
 def _advice(source: tf.Operation, shapes: list[list[int]], many: int) -> list[str]:
+    """How to define the shape. `many` is 1 with `enqueue_many`, whose first dimension may stay open."""
     seen = f"The first records give {listed(shapes, 4)}." if shapes else ""
     if len(shapes) == 1:
         shape = [None] * many + shapes[0][many:]

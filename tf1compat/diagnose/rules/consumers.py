@@ -16,7 +16,7 @@ from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
 
 #: In a fixed order, steady losses of this share can hit the same elements in every epoch.
-_TELLING_SHARE = 0.2
+_HARMFUL_SHARE = 0.2
 
 
 def _dequeue_of(use: Use, queue: Op) -> Op:
@@ -24,12 +24,14 @@ def _dequeue_of(use: Use, queue: Op) -> Op:
 
 
 def _is_harmless(input_graph: InputGraph, dequeue: Op, use: Use, times: int, of: int) -> bool:
+    """Whether losing `times` batches out of `of` to `use` deserves only a note."""
     if times < 2 or use.in_background:
         return True
-    return not input_graph.counters(dequeue) and (input_graph.is_shuffled(dequeue) or times < _TELLING_SHARE * of)
+    return not input_graph.counters(dequeue) and (input_graph.is_shuffled(dequeue) or times < _HARMFUL_SHARE * of)
 
 
 def extra_step(history: History) -> Iterator[Finding]:
+    """A second `sess.run`, often of a summary, takes batches that the main step never sees."""
     for queue, steps in history.by_queue():
         ranked = [use for use, _ in collections.Counter(steps).most_common() if not use.is_summary]
         main = next((use for use in ranked if use.trains), next(iter(ranked), None))
@@ -75,6 +77,7 @@ def _destinations(history: History, queue: Op) -> dict[Op, tuple[Op, Op]]:
 
 
 def step_ahead_of_batch(history: History) -> Iterator[Finding]:
+    """The script evaluates a tensor from before the batch, and so competes with the batch's runner."""
     input_graph = history.input_graph
     for queue, steps in history.by_queue():
         for filled in _destinations(history, queue):
@@ -102,6 +105,7 @@ def step_ahead_of_batch(history: History) -> Iterator[Finding]:
 
 
 def two_queues_on_one_source(history: History) -> Iterator[Finding]:
+    """Two batching calls split the elements of one reader or queue between them."""
     input_graph = history.input_graph
     for queue in input_graph.queues(dequeue for use in set(history.steps) for dequeue in use.dequeues):
         found = _destinations(history, queue)
@@ -136,6 +140,7 @@ def two_queues_on_one_source(history: History) -> Iterator[Finding]:
 
 
 def dequeued_for_a_branch(history: History) -> Iterator[Finding]:
+    """A `tf.cond` chooses between two batches, both of which are dequeued at every step."""
     for use, times in collections.Counter(history.steps).items():
         for dequeue in use.dequeues:
             if switch := use.branch_after(dequeue):

@@ -39,17 +39,20 @@ def _missing_name(error: BaseException) -> list[str] | None:
 
 
 def _has(module: object, path: list[str] | None) -> bool:
+    """Whether the attribute at `path` exists below `module`."""
     for name in path or ():
         module = getattr(module, name, None)
     return bool(path) and module is not None
 
 
 def _names_used() -> set[str]:
+    """Every attribute name in the main script's text."""
     source = "".join(linecache.getlines(getattr(sys.modules.get("__main__"), "__file__", None) or ""))
     return set(re.findall(r"\.(\w+)", re.sub("#.*", "", source)))
 
 
 def wrong_mode(error: BaseException) -> Iterator[Finding]:
+    """The error is one that code for the other version of TensorFlow gives."""
     name, text, used = _missing_name(error), str(error), _names_used()
     if settings.eager and (_NEEDS_GRAPH.search(text) or _has(tf.compat.v1, name)):
         yield fault(
@@ -67,7 +70,7 @@ def wrong_mode(error: BaseException) -> Iterator[Finding]:
 
 
 def never_computed(graph: tf.Graph) -> Iterator[Finding]:
-    """For a script that opened no session. A training loop of TensorFlow 2 can run to its end in graph mode."""
+    """A script that opened no session is TensorFlow 2 code, which can run to its end in graph mode."""
     used = _names_used()
     if used & _NEW_STYLE and not used & _OLD_STYLE:
         yield fault(

@@ -22,6 +22,7 @@ class Ending(NamedTuple):
 
 
 def restarted_runners(ending: Ending) -> Iterator[Finding]:
+    """The runners were started again after they had closed their queues."""
     for runner in ending.use.input_graph.wiring.runners_behind(ending.dequeue):
         if runner in ending.log.restarted:
             yield closed_for_good(ending.log.restarted[runner])
@@ -37,6 +38,7 @@ def closed_for_good(place: str) -> Finding:
 
 
 def restored_counter(ending: Ending) -> Iterator[Finding]:
+    """A checkpoint restored the counter of `num_epochs`, with the epochs already used."""
     has_run = steps.needed_ops(list(ending.log.targets))
     for counter in ending.use.input_graph.counters(ending.dequeue):
         variable = ops.origin(counter.inputs[0]).op
@@ -50,6 +52,7 @@ def restored_counter(ending: Ending) -> Iterator[Finding]:
 
 
 def drained_by_a_branch(ending: Ending) -> Iterator[Finding]:
+    """A queue ran out while a `tf.cond` was choosing the other one."""
     if switch := ending.use.branch_after(ending.dequeue):
         yield fault(
             f"{where(switch)}: the queue made at {where(ops.queue_of(ending.dequeue))} ran out, because every step "

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from tf1compat._messages import counted
 from tf1compat.diagnose import datafiles
-from tf1compat.diagnose.features import PARSERS, Wanted, wanted_by
+from tf1compat.diagnose.features import PARSERS, ParsedFeature, parsed_features
 from tf1compat.diagnose.finding import Finding, fault, listed
 from tf1compat.diagnose.input_graph import behind, layout_of, where
 from tf1compat.diagnose.tracing import Culprit
@@ -20,6 +20,7 @@ _LISTS = {"bytes": "a BytesList", "int64": "an Int64List", "float": "a FloatList
 
 
 def against_spec(culprit: Culprit) -> Iterator[Finding]:
+    """A record is no Example, lacks a required feature, or has one of another type or length."""
     if culprit.op.type not in PARSERS:
         return
     payload = culprit.value_of(culprit.op.inputs[0]).ravel()[0]
@@ -27,20 +28,23 @@ def against_spec(culprit: Culprit) -> Iterator[Finding]:
     try:
         example = protos.parse(payload)
     except protos.NotAnExample:
-        yield fault(f"{place} is not a tf.train.Example: the parser got {datafiles.what_is(payload)}", _mixup(culprit))
+        yield fault(
+            f"{place} is not a tf.train.Example: the parser got {datafiles.what_is(payload)}",
+            _why_not_an_example(culprit),
+        )
         return
-    for wanted in wanted_by(culprit.op):
+    for wanted in parsed_features(culprit.op):
         held = example.feature_lists if wanted.is_list else example.features
         if wanted.key in held:
             for values in example.feature_lists[wanted.key] if wanted.is_list else [example.features[wanted.key]]:
-                if found := _misfit(place, wanted, values):
+                if found := _wrong_type_or_length(place, wanted, values):
                     yield found
                     break
         elif wanted.required:
-            yield _absent(place, wanted, example, culprit.sound_value_of is not None)
+            yield _missing_feature(place, wanted, example, culprit.passing_value_of is not None)
 
 
-def _mixup(culprit: Culprit) -> str:
+def _why_not_an_example(culprit: Culprit) -> str:
     for dequeue in behind([culprit.op], ops.DEQUEUES_AND_READS):
         if ops.kind(dequeue) in ops.READS and layout_of(dequeue).kind != "tfrecord":
             return (
@@ -51,7 +55,7 @@ def _mixup(culprit: Culprit) -> str:
     return "Write example.SerializeToString() into the file, or decode the record without parse_single_example."
 
 
-def _absent(place: str, wanted: Wanted, example: protos.Example, others_have_it: bool) -> Finding:
+def _missing_feature(place: str, wanted: ParsedFeature, example: protos.Example, others_have_it: bool) -> Finding:
     keys = [*example.features, *example.feature_lists]
     close = difflib.get_close_matches(wanted.key, keys, 1, 0.5)
     if wanted.key in example.feature_lists:
@@ -69,7 +73,7 @@ def _absent(place: str, wanted: Wanted, example: protos.Example, others_have_it:
     )
 
 
-def _misfit(place: str, wanted: Wanted, values: protos.Values) -> Finding | None:
+def _wrong_type_or_length(place: str, wanted: ParsedFeature, values: protos.Values) -> Finding | None:
     kind, count = protos.kind_of(values), len(values)
     if kind != wanted.kind and count:
         is_raw = kind == "bytes" and count == 1

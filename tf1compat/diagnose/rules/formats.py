@@ -15,6 +15,7 @@ from tf1compat.records.summary import count_damage
 
 
 def unclosed_writer(source: Input) -> Iterator[Finding]:
+    """A file is read while its TFRecordWriter still holds records in its buffer."""
     for name in source.on_disk() if activity.unfinished else ():
         if writer := activity.unfinished.get(os.path.realpath(name)):
             is_empty = not os.path.getsize(name)
@@ -31,6 +32,7 @@ def unclosed_writer(source: Input) -> Iterator[Finding]:
 
 
 def wrong_compression(source: Input) -> Iterator[Finding]:
+    """A file's compression is not the one that the reader was given."""
     layout = source.layout
     for name in source.on_disk() if layout.kind in ("tfrecord", "fixed", "text") else ():
         found, told = framing.compression_of(name) or "", layout.compression
@@ -57,6 +59,7 @@ def wrong_compression(source: Input) -> Iterator[Finding]:
 
 
 def not_records(source: Input) -> Iterator[Finding]:
+    """A TFRecordReader was given a file of another kind."""
     for name in source.on_disk() if source.layout.kind == "tfrecord" else ():
         if holds := framing.other_content(name):
             start = datafiles.start_of(name)
@@ -64,17 +67,18 @@ def not_records(source: Input) -> Iterator[Finding]:
             yield fault(
                 f"{source.where}: {name} is not a TFRecord file: it holds {holds}",
                 f"It starts with {shown(start, 60)}." if is_text else "",
-                _instead(holds, len(source.files) > 1),
+                _advice_on_other_content(holds, len(source.files) > 1),
             )
 
 
-def _instead(holds: str, among_others: bool) -> str:
+def _advice_on_other_content(holds: str, among_others: bool) -> str:
+    """What to do with a file that `holds` something other than records."""
     if "HTML" in holds or "LFS" in holds:
         return "The download did not fetch the data. Fetch it again."
     if "archive" in holds:
         return "Unpack it, and list the files that it holds."
-    reader = "WholeFileReader" if "picture" in holds else "TextLineReader" if "text" in holds else None
-    reader = "FixedLengthRecordReader" if "idx" in holds else reader
+    readers = {"idx": "FixedLengthRecordReader", "picture": "WholeFileReader", "text": "TextLineReader"}
+    reader = next((name for word, name in readers.items() if word in holds), None)
     choices = ["leave it out of the list of files"] if among_others else []
     if reader:
         choices.append(f"read it with tf.{reader}")
@@ -84,6 +88,7 @@ def _instead(holds: str, among_others: bool) -> str:
 
 
 def damaged_records(source: Input) -> Iterator[Finding]:
+    """A TFRecord file is truncated or corrupt, or has another number of records than its schema says."""
     deadline = Deadline(source.seconds)
     for name in source.on_disk() if source.layout.kind == "tfrecord" else ():
         if os.path.realpath(name) in activity.unfinished or framing.other_content(name):
@@ -99,10 +104,11 @@ def damaged_records(source: Input) -> Iterator[Finding]:
             else:
                 yield note(f"{source.where}: {item}", "Write the file as one gzip stream, if both must read it alike.")
         if damage := damage or count_damage(name, schema.load_for(name), intact, os.path.getsize(name)):
-            yield fault(f"{source.where}: {damage}", *_after(damage, intact))
+            yield fault(f"{source.where}: {damage}", *_advice_on_damage(damage, intact))
 
 
-def _after(damage: framing.Damage, intact: int) -> list[str]:
+def _advice_on_damage(damage: framing.Damage, intact: int) -> list[str]:
+    """The likely cause of the damage, and what can be saved."""
     if "may not be a TFRecord" in damage.detail:
         return ["No record was found in it. Raw binary data, such as CIFAR's, needs tf.FixedLengthRecordReader."]
     is_cut = damage.kind in ("truncated", "count") or "truncated" in damage.detail
@@ -114,6 +120,7 @@ def _after(damage: framing.Damage, intact: int) -> list[str]:
 
 
 def broken_stream(source: Input) -> Iterator[Finding]:
+    """A compressed file of fixed-length records does not decompress to its end."""
     layout, deadline = source.layout, Deadline(source.seconds)
     for name in source.on_disk() if layout.kind == "fixed" and layout.compression else ():
         if framing.compression_of(name) == layout.compression:
@@ -126,6 +133,7 @@ def broken_stream(source: Input) -> Iterator[Finding]:
 
 
 def shorter_than_header(source: Input) -> Iterator[Finding]:
+    """A file is shorter than `header_bytes`, which the reader takes for the end of all input."""
     layout = source.layout
     for name in source.on_disk() if layout.header_bytes and not layout.compression else ():
         if (size := os.path.getsize(name)) < layout.header_bytes:
@@ -138,6 +146,7 @@ def shorter_than_header(source: Input) -> Iterator[Finding]:
 
 
 def empty_files(source: Input) -> Iterator[Finding]:
+    """A file gives the reader no record."""
     layout = source.layout
     for name in source.on_disk():
         size = os.path.getsize(name)

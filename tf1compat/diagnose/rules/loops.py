@@ -28,7 +28,7 @@ class Growth:
         self._ops_by_line: collections.Counter[object] = collections.Counter()
 
     def note_step(self) -> None:
-        """Call it before each step."""
+        """Count the ops added since the last step. Call it before each step."""
         self._steps += 1
         if added := self._graph.version - self._version:
             lines = list(filter(None, map(ops.location, self._graph.get_operations()[-added:])))
@@ -37,7 +37,7 @@ class Growth:
             self._version = self._graph.version
 
     def findings(self) -> Iterator[Finding]:
-        """A fault if it grows at most steps, and a note if only now and then."""
+        """The lines that keep adding ops: a fault if at most steps, and a note if only now and then."""
         for line, times in self._steps_by_line.most_common(3):
             if times >= _FEWEST_STEPS:
                 yield fault(
@@ -51,7 +51,10 @@ class Growth:
 
 
 def endless_evaluation(use: Use) -> Iterator[Finding]:
-    """Call it from the step's own thread, since it looks at who is taking the step."""
+    """`Estimator.evaluate` has no `steps`, and its input has no `num_epochs`.
+
+    Call it from the step's own thread, since it looks at who is taking the step.
+    """
     if any(map(use.input_graph.counters, use.dequeues)) or not use.input_graph.producers(use.dequeues):
         return
     for frame, _ in traceback.walk_stack(None):

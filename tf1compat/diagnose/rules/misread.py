@@ -16,7 +16,7 @@ import numpy as np
 from tf1compat._messages import counted
 from tf1compat.diagnose import datafiles
 from tf1compat.diagnose.datafiles import Input
-from tf1compat.diagnose.features import PARSERS, key_behind, wanted_by
+from tf1compat.diagnose.features import PARSERS, key_behind, parsed_features
 from tf1compat.diagnose.finding import Finding, fault, listed, note, shown
 from tf1compat.diagnose.input_graph import behind, where
 from tf1compat.diagnose.rules.text import fields_of, is_number
@@ -34,6 +34,7 @@ _KNOWN_SIZES = {3073: "CIFAR-10", 3074: "CIFAR-100, with its two label bytes,"}
 
 
 def _first_files(source: Input, *kinds: str) -> Iterator[str]:
+    """A sample of the files, or none if the reader is not of one of these kinds."""
     return itertools.islice(source.on_disk(), _SAMPLED_FILES if source.layout.kind in kinds else 0)
 
 
@@ -49,6 +50,7 @@ def _decoders(source: Input, types: tuple[str, ...]) -> list[Op]:
 
 
 def wrong_reader(source: Input) -> Iterator[Finding]:
+    """A file holds TFRecords or an encoded format, which its reader does not decode."""
     for name in _first_files(source, "text", "fixed", "whole"):
         holds = content.of_file(datafiles.start_of(name)) or "text"
         if framing.starts_with_record(name):
@@ -68,7 +70,7 @@ def wrong_reader(source: Input) -> Iterator[Finding]:
 
 
 def _is_raw(holds: str, source: Input) -> bool:
-    """Raw numbers pass for these by chance."""
+    """Whether `holds` is a format that raw numbers can pass for by chance."""
     return source.layout.kind == "fixed" and holds in ("MNIST idx data", "UTF-16 text", "a TIFF picture")
 
 
@@ -89,6 +91,7 @@ def _array_layout(name: str, compression: str = "") -> tuple[str, int, int] | No
 
 
 def array_header(source: Input) -> Iterator[Finding]:
+    """`header_bytes` or `record_bytes` does not match the header of an idx or .npy file."""
     layout = source.layout
     for name in _first_files(source, "fixed"):
         if found := _array_layout(name, layout.compression):
@@ -105,6 +108,7 @@ def array_header(source: Input) -> Iterator[Finding]:
 
 
 def bytes_left_over(source: Input) -> Iterator[Finding]:
+    """`record_bytes` does not divide a file's size."""
     layout, length = source.layout, source.layout.record_bytes
     for name in source.on_disk() if layout.kind == "fixed" and layout.hop_bytes in (0, length) else ():
         size = os.path.getsize(name)
@@ -130,6 +134,7 @@ def bytes_left_over(source: Input) -> Iterator[Finding]:
 
 
 def first_line(source: Input) -> Iterator[Finding]:
+    """A header or byte order mark is read as data, or `skip_header_lines` skips data."""
     skip, decoders = source.layout.skip_header_lines, _decoders(source, ("DecodeCSV",))
     for name in _first_files(source, "text"):
         lines = [record.data for record in itertools.islice(datafiles.records(name, Format("text")), skip + 4)]
@@ -157,10 +162,12 @@ def first_line(source: Input) -> Iterator[Finding]:
 
 
 def _is_text(decoder: Op, column: int) -> bool:
+    """Whether `decode_csv` accepts any text in this column."""
     return column >= len(decoder.outputs) or decoder.outputs[column].dtype.name == "string"
 
 
 def lone_carriage_return(source: Input) -> Iterator[Finding]:
+    """A text file has carriage returns that TextLineReader does not take for the ends of lines."""
     for name in _first_files(source, "text"):
         start = datafiles.start_of(name, 1 << 16)
         lone = start.rstrip().replace(b"\r\n", b"").count(b"\r")
@@ -174,9 +181,10 @@ def lone_carriage_return(source: Input) -> Iterator[Finding]:
 
 
 def misspelled_optional_feature(source: Input) -> Iterator[Finding]:
+    """An optional feature is in no record, and the records hold one of nearly that name."""
     parsers = _decoders(source, PARSERS) if source.layout.kind == "tfrecord" else []
     summary = summarise(_first_files(source, "tfrecord") if parsers else [], _SAMPLED_RECORDS)
-    asked = {wanted.key: (parser, wanted) for parser in parsers for wanted in wanted_by(parser)}
+    asked = {wanted.key: (parser, wanted) for parser in parsers for wanted in parsed_features(parser)}
     held = [*summary.features, *summary.feature_lists]
     for key, (parser, wanted) in asked.items():
         close = difflib.get_close_matches(key, [name for name in held if name not in asked], 1, 0.8)
@@ -191,7 +199,10 @@ def misspelled_optional_feature(source: Input) -> Iterator[Finding]:
 
 
 def implausible_dtype(use: Use) -> Iterator[Finding]:
-    """The wrong dtype raises nothing if it is as wide as the right one, or if no shape is declared."""
+    """`decode_raw` gives nonsense.
+
+    The wrong dtype raises nothing if it is as wide as the right one, or if no shape is declared.
+    """
     decoders = behind(use.input_graph.distinct(use.enqueues), {"DecodeRaw"})
     for op in decoders + ops.in_order(op for op in use.members if op.type == "DecodeRaw"):
         try:
@@ -211,6 +222,7 @@ def implausible_dtype(use: Use) -> Iterator[Finding]:
 
 
 def _is_misread(values: list[bytes], used: np.dtype, holds: str) -> bool:
+    """Whether bytes that look like `holds` give implausible numbers when decoded as `used`."""
     if holds[0].isupper():
         return True
     data = b"".join(value[: 1 << 16] for value in values)

@@ -24,6 +24,7 @@ _TOGETHER = (
 
 
 def separate_fetches(history: History) -> Iterator[Finding]:
+    """Images and labels are fetched by separate calls, and so come from different batches."""
     for queue, steps in history.by_queue():
         steps = [use for use in steps if not use.is_summary]
         fields = {use: use.fields(queue) for use in set(steps)}
@@ -40,7 +41,7 @@ def separate_fetches(history: History) -> Iterator[Finding]:
             )
 
 
-def _steps(use: Use) -> Iterator[tuple[Op | None, set[Op] | frozenset[Op]]]:
+def _runs(use: Use) -> Iterator[tuple[Op | None, set[Op] | frozenset[Op]]]:
     """The ops that run together: those of each runner upstream, with its enqueue, then the script's own."""
     for enqueue in use.enqueues:
         yield enqueue, ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES)
@@ -48,7 +49,8 @@ def _steps(use: Use) -> Iterator[tuple[Op | None, set[Op] | frozenset[Op]]]:
 
 
 def taken_twice(use: Use) -> Iterator[Finding]:
-    for enqueue, members in _steps(use):
+    """One run takes two elements from a queue, and uses a part of each."""
+    for enqueue, members in _runs(use):
         dequeues = ops.in_order(op for op in members if ops.kind(op) in ops.DEQUEUES_AND_READS)
         for first, second in itertools.combinations(dequeues[:16], 2):
             if ops.queue_of(first) is not ops.queue_of(second):
@@ -65,7 +67,9 @@ def taken_twice(use: Use) -> Iterator[Finding]:
                 )
 
 
-class _Side(NamedTuple):
+class _PairedSource(NamedTuple):
+    """One of two streams that are paired by position: its producer, and its elements in an epoch."""
+
     producer: Producer
     length: int
     #: A queue on the way that changes the order by chance or by timing.
@@ -73,10 +77,12 @@ class _Side(NamedTuple):
 
     @property
     def order(self) -> object:
+        """Equal for two sources that deliver their rows in the same order. None if it does not shuffle."""
         return (self.producer.seeds or self.producer, self.producer.rows) if self.producer.shuffle else None
 
 
-def _side(input_graph: InputGraph, dequeue: Op) -> _Side | None:
+def _paired_source(input_graph: InputGraph, dequeue: Op) -> _PairedSource | None:
+    """The stream behind a dequeue; None unless it has exactly one producer."""
     producers = input_graph.producers([dequeue])
     if len(producers) != 1:
         return None
@@ -86,10 +92,12 @@ def _side(input_graph: InputGraph, dequeue: Op) -> _Side | None:
             length = sum(input_graph.records_in(source))
     queues = [queue for queue in input_graph.queues([dequeue]) if queue is not producers[0].op]
     mixers = [q for q in queues if ops.kind(q) == "RandomShuffleQueue" or len(input_graph.wiring.feeds.get(q, ())) > 1]
-    return _Side(producers[0], length, next(iter(mixers), None))
+    return _PairedSource(producers[0], length, next(iter(mixers), None))
 
 
 def _have_like_names(first: Producer, second: Producer) -> bool:
+    """Whether two lists of files match in their numbers or stems, as images and their masks do."""
+
     def marks(producer: Producer) -> list[object]:
         names = [os.path.basename(n) for n in producer.columns[0].ravel()[:100] if isinstance(n, bytes)]
         return [re.findall(rb"\d+", name) or name.partition(b".")[0] for name in names]
@@ -98,13 +106,14 @@ def _have_like_names(first: Producer, second: Producer) -> bool:
 
 
 def sources_out_of_step(use: Use) -> Iterator[Finding]:
+    """Two producers are paired by position, and their lengths, orders or threads break the pairs."""
     input_graph = use.input_graph
-    for enqueue, members in _steps(use):
+    for enqueue, members in _runs(use):
         dequeues = {
             ops.queue_of(op): op for op in ops.in_order(op for op in members if ops.kind(op) in ops.DEQUEUES_AND_READS)
         }
         for a, b in itertools.combinations(list(dequeues.values())[:6], 2):
-            first, second = _side(input_graph, a), _side(input_graph, b)
+            first, second = _paired_source(input_graph, a), _paired_source(input_graph, b)
             if not first or not second or first.producer is second.producer:
                 continue
             is_sure = True
@@ -120,7 +129,8 @@ def sources_out_of_step(use: Use) -> Iterator[Finding]:
                 yield Finding(found.headline, found.details, found.is_note or not is_sure)
 
 
-def _out_of_step(first: _Side, second: _Side, enqueue: Op | None, threads: int) -> Finding | None:
+def _out_of_step(first: _PairedSource, second: _PairedSource, enqueue: Op | None, threads: int) -> Finding | None:
+    """The first reason why two streams drift apart. `enqueue` joins them, run by so many `threads`."""
     both = (
         f"{where(second.producer.op)}: this producer and the one at {where(first.producer.op)} are paired by position"
     )
@@ -165,6 +175,7 @@ def _components(enqueue: Op, randoms: Sequence[Op]) -> dict[Op, set[int]]:
 
 
 def seed_shared_by_threads(use: Use) -> Iterator[Finding]:
+    """Two random ops share a seed to stay in step, which fails with more than one thread."""
     for enqueue in (op for op in use.enqueues if use.input_graph.threads(op) > 1):
         randoms = [op for op in behind([enqueue], ops.RANDOM) if ops.seeds_of(op)]
         parts = _components(enqueue, randoms)
@@ -181,6 +192,7 @@ def seed_shared_by_threads(use: Use) -> Iterator[Finding]:
 
 
 def augmented_apart(use: Use) -> Iterator[Finding]:
+    """Two parts of one example get separate random crops or flips."""
     for enqueue in use.input_graph.distinct(use.enqueues):
         randoms = behind([enqueue], ops.RANDOM)
         parts, moves = _components(enqueue, randoms), collections.defaultdict(list)

@@ -27,6 +27,7 @@ _SEARCHED_FOLDERS = 300
 
 
 def missing_files(source: Input) -> Iterator[Finding]:
+    """A file in the reader's list is missing or unreadable."""
     if source.layout.kind == "identity":
         return
     deadline = Deadline(source.seconds)
@@ -38,6 +39,7 @@ def missing_files(source: Input) -> Iterator[Finding]:
 
 
 def missing_at_read_file(culprit: Culprit) -> Iterator[Finding]:
+    """`tf.read_file` was given the name of a missing or unreadable file."""
     if culprit.op.type == "ReadFile":
         name = os.fsdecode(culprit.value_of(culprit.op.inputs[0]).ravel()[0])
         if not is_remote(name) and not _is_readable(name):
@@ -49,6 +51,7 @@ def _is_readable(name: str) -> bool:
 
 
 def unreadable(place: str, name: str, beside: Collection[str] = ()) -> Finding:
+    """Why a file can't be read. `beside` has the other names in its list, which are not offered as a fix."""
     if os.path.isdir(name):
         return fault(
             f"{place}: {name} is a folder, and a reader takes files",
@@ -61,6 +64,7 @@ def unreadable(place: str, name: str, beside: Collection[str] = ()) -> Finding:
 
 
 def _misspellings(name: str) -> Iterator[str]:
+    """The mistakes that show in the name itself, such as stray whitespace, a backslash or an unexpanded ~."""
     trimmed = name.strip("".join(_INVISIBLE))
     unescaped = "".join(f"/{_ESCAPES[c]}" if c in _ESCAPES else c for c in name).replace("\\", "/")
     if not trimmed:
@@ -97,6 +101,7 @@ def _misspellings(name: str) -> Iterator[str]:
 
 
 def _exists(name: str) -> str:
+    """A sentence to append if the file exists, or nothing."""
     return f" {name} exists." if os.path.exists(name) else ""
 
 
@@ -140,6 +145,7 @@ def _near_misses(name: str, beside: Collection[str] = ()) -> list[str]:
 
 
 def _found_below(pattern: str) -> str | None:
+    """The first file below the current folder whose name matches, within a limited search."""
     for folder, folders, names in itertools.islice(os.walk("."), _SEARCHED_FOLDERS):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if pattern.strip("*?.") and (matches := fnmatch.filter(names, pattern)):
@@ -162,6 +168,7 @@ def unmatched(pattern: str) -> list[str]:
 
 
 def empty_producer(input_graph: InputGraph, queue: Op) -> Finding | None:
+    """The finding for a queue whose producer has an empty list, with the pattern that matched nothing."""
     if not input_graph.is_empty_producer(queue):
         return None
     members = ops.in_order(ops.ancestors(input_graph.enqueues(queue), stop_at=ops.ELEMENT_SOURCES))

@@ -30,7 +30,7 @@ MODES = {1: "grey", 2: "grey with alpha", 3: "RGB", 4: "RGBA"}
 
 
 def described(data: bytes) -> str:
-    """Such as 'a PNG picture of 4x6'."""
+    """Some bytes in words, such as 'a PNG picture of 4x6'."""
     from PIL import Image
 
     try:
@@ -49,6 +49,7 @@ def _name(culprit: Culprit, decoder: Op) -> str:
 
 
 def undecodable(culprit: Culprit) -> Iterator[Finding]:
+    """An image decoder was given something that is no image, a damaged one, or one that it can't read."""
     if culprit.op.type not in DECODERS:
         return
     data, name = culprit.value_of(culprit.op.inputs[0]).ravel()[0], _name(culprit, culprit.op)
@@ -77,6 +78,7 @@ def undecodable(culprit: Culprit) -> Iterator[Finding]:
 
 
 def unexpected_picture(culprit: Culprit) -> Iterator[Finding]:
+    """An image decodes, but to a size or number of channels that a later op rejects."""
     root = culprit.misfit[0].op if culprit.misfit else culprit.op
     for decoder in behind([root], DECODERS) if culprit.op.type not in DECODERS else ():
         try:
@@ -104,11 +106,14 @@ def unexpected_picture(culprit: Culprit) -> Iterator[Finding]:
 
 
 def _fixes(culprit: Culprit, decoder: Op, pixels: np.ndarray, wanted: tuple[int, ...]) -> list[str]:
+    """How to make an image fit the `wanted` shape, or the shape of the images before it."""
     name = DECODERS[decoder.type]
     if pixels.ndim == 4:
         return ["GIF and WebP decode with a dimension for frames, whatever the file's name. Convert it to JPEG or PNG."]
-    sound = culprit.sound_value_of(decoder.outputs[0]).shape if culprit.sound_value_of else None
-    channels = wanted[-1] if len(wanted) > 2 and wanted[-1] in MODES else sound[-1] if sound else None
+    sound = culprit.passing_value_of(decoder.outputs[0]).shape if culprit.passing_value_of else None
+    channels = sound[-1] if sound else None
+    if len(wanted) > 2 and wanted[-1] in MODES:
+        channels = wanted[-1]
     if not wanted and not channels and decoder.type != "DecodeGif" and not decoder.get_attr("channels"):
         channels = 3
     if channels and channels != pixels.shape[-1]:

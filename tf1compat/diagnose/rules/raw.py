@@ -31,6 +31,7 @@ def _subject(culprit: Culprit, decoder: Op) -> tuple[str, bytes, int]:
 
 
 def _encoded(data: bytes) -> str | None:
+    """The advice for bytes that are an encoded image, if they are."""
     if name := content.picture_format(data):
         decoder = f"decode_{name.lower()}" if name in ("JPEG", "PNG") else "decode_image"
         return f"They are {described(data)}, not raw pixels. Use tf.image.{decoder} in place of tf.decode_raw."
@@ -38,6 +39,7 @@ def _encoded(data: bytes) -> str | None:
 
 
 def unequal_in_batch(culprit: Culprit) -> Iterator[Finding]:
+    """`decode_raw` was given a batch of strings of different lengths."""
     if culprit.op.type == "DecodeRaw" and len(culprit.batch) > 1:
         sizes = [len(data) for data in culprit.value_of(culprit.op.inputs[0]).ravel()]
         usual, key = statistics.mode(sizes), key_behind(culprit.op.inputs[0])
@@ -51,6 +53,7 @@ def unequal_in_batch(culprit: Culprit) -> Iterator[Finding]:
 
 
 def not_whole_values(culprit: Culprit) -> Iterator[Finding]:
+    """A string's length is not a multiple of the size of `decode_raw`'s dtype."""
     if culprit.op.type == "DecodeRaw":
         subject, data, _ = _subject(culprit, culprit.op)
         dtype = culprit.op.get_attr("out_type")
@@ -62,6 +65,7 @@ def not_whole_values(culprit: Culprit) -> Iterator[Finding]:
 
 
 def wrong_size(culprit: Culprit) -> Iterator[Finding]:
+    """`decode_raw` gives another number of values than the shape after it needs."""
     decoders = behind([culprit.misfit[0].op], {"DecodeRaw"}) if culprit.misfit else []
     if not culprit.misfit or len(decoders) != 1:
         return
@@ -74,17 +78,18 @@ def wrong_size(culprit: Culprit) -> Iterator[Finding]:
         needed //= copies
     if found == needed or not needed:
         return
-    needs = f"{demand(culprit)} needs {'a multiple of ' * (-1 in shape and copies == 1)}{needed}"
+    amount = f"a multiple of {needed}" if -1 in shape and copies == 1 else needed
+    needs = f"{demand(culprit)} needs {amount}"
     if found != values:
         fixed = isinstance(culprit.origin, Record) and culprit.origin.kind == "fixed"
         yield fault(
             f"{subject}, of which {found} values are left after slicing, where {needs}",
-            f"Make {'record_bytes, ' * fixed}the slices and the shape agree.",
+            f"Make {'record_bytes, ' if fixed else ''}the slices and the shape agree.",
         )
         return
     sound = None
-    if culprit.sound_value_of:
-        sound = len(culprit.sound_value_of(decoder.inputs[0]).ravel()[0])
+    if culprit.passing_value_of:
+        sound = len(culprit.passing_value_of(decoder.inputs[0]).ravel()[0])
     yield fault(
         f"{subject}, which is {values} {dtype.name} values, where {needs}",
         f"Records before it have {sound} bytes, and fit." if sound not in (None, len(data)) else "",
@@ -93,6 +98,7 @@ def wrong_size(culprit: Culprit) -> Iterator[Finding]:
 
 
 def _cause(data: bytes, dtype: type, shape: tuple[int, ...], needed: int, is_odd: bool, culprit: Culprit) -> str:
+    """Guess whether the dtype, the channels or the image's size is wrong. `is_odd` says that earlier records fit."""
     used = np.dtype(dtype)
     values, looks = len(data) // used.itemsize, content.raw_dtype([data])
     if not data:

@@ -13,13 +13,14 @@ from tf1compat.graph import ops
 
 
 def demand(culprit: Culprit) -> str:
-    """Name what insists on a shape."""
+    """The op that needs another shape, in words, such as 'the reshape to [28, 28]'."""
     if culprit.op.type == "Reshape" and culprit.misfit:
         return f"the reshape to {list(culprit.misfit[1])}"
     return "the queue" if ops.kind(culprit.op) in ops.ENQUEUES else "ensure_shape"
 
 
 def wrong_shape(culprit: Culprit) -> Iterator[Finding]:
+    """An element does not fit a reshape, an `ensure_shape` or its queue's shapes."""
     if culprit.misfit:
         tensor, wanted = culprit.misfit
         value, key = culprit.value_of(tensor), key_behind(tensor)

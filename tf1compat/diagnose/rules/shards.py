@@ -18,6 +18,7 @@ _SHORT = 0.6  # of the usual size
 
 
 def missing_shards(source: Input) -> Iterator[Finding]:
+    """Some files of a set named like train-00001-of-00008 do not exist."""
     sets = collections.defaultdict(set)
     for match in filter(None, map(_SHARD.fullmatch, source.files)):
         sets[match[1], len(match[2]), match[3], match[4]].add(int(match[2]))
@@ -35,6 +36,7 @@ def missing_shards(source: Input) -> Iterator[Finding]:
 
 
 def short_shard(source: Input) -> Iterator[Finding]:
+    """One shard, not the last, has far fewer records than the others."""
     names = sorted(source.on_disk()) if source.layout.kind in ("tfrecord", "fixed") else []
     if len(names) < 3:
         return
@@ -54,6 +56,7 @@ def short_shard(source: Input) -> Iterator[Finding]:
 
 
 def listed_twice(source: Input) -> Iterator[Finding]:
+    """Some files are in the list more often than others."""
     times = collections.Counter(source.files)
     if len(set(times.values())) > 1:
         name, count = times.most_common(1)[0]

@@ -28,12 +28,14 @@ _POORLY_MIXED = 0.35
 
 
 def sorted_data(use: Use) -> Iterator[Finding]:
+    """The data is sorted by class, and is not shuffled enough to mix the classes."""
     for dequeue in use.dequeues:
         with contextlib.suppress(Culprit):
             yield from _sorted_data(use.input_graph, dequeue, use.trains)
 
 
 def _sorted_data(input_graph: InputGraph, dequeue: Op, trains: bool) -> Iterator[Finding]:
+    """Apply the rule to one dequeue, by sampling its labels in the order of the files."""
     pools = [queue for queue in input_graph.queues([dequeue]) if ops.kind(queue) == "RandomShuffleQueue"]
     producers, sources = input_graph.producers([dequeue]), input_graph.inputs([dequeue])
     batch = next((op for op in input_graph.upstream([dequeue]) if ops.kind(op) in BATCHES), dequeue)
@@ -92,6 +94,7 @@ def _labels(input_graph: InputGraph, enqueue: Op, share: float) -> dict[str, lis
 
 
 def _candidates(element: Element, names: dict[int, str]) -> Iterator[tuple[str, Any]]:
+    """The values in an element that could be a class, each with a name: scalars, and one-hot vectors."""
     for index, value in element.values.items():
         value = np.asarray(value, object if isinstance(value, bytes) else None).ravel()
         if isinstance(element.origin, Record) and value.dtype == object and list(value) == [element.origin.data]:
@@ -106,6 +109,7 @@ def _candidates(element: Element, names: dict[int, str]) -> Iterator[tuple[str, 
 
 
 def _is_poorly_mixed(labels: Sequence[Any], pool: float) -> bool:
+    """Whether windows of `pool` labels hold far fewer classes than they would after a full shuffle."""
     size = max(round(pool), _SMALLEST_WINDOW)
     if len(labels) < 2 * size:
         return False

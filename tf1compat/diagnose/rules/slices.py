@@ -12,6 +12,7 @@ from tf1compat.graph.ops import Op
 
 
 def unequal_lists(dequeue: Op) -> Iterator[Finding]:
+    """The lists given to the `slice_input_producer` behind `dequeue` differ in length."""
     if ops.kind(dequeue) != "QueueDequeue":
         return
     scope = dequeue.name.partition("/")[0]
@@ -28,5 +29,6 @@ def unequal_lists(dequeue: Op) -> Iterator[Finding]:
 
 
 def list_ran_out(culprit: Culprit) -> Iterator[Finding]:
+    """A slice failed because one list is shorter than the first."""
     if culprit.op.type == "GatherV2":
         yield from unequal_lists(culprit.op.inputs[1].op)

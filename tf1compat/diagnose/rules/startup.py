@@ -19,16 +19,23 @@ _NO_VALUE = re.compile(r"uninitialized value (\S+)|Could not find variable (\S+?
 
 
 def restarted(failure: Failure) -> Iterator[Finding]:
+    """A runner was started again, and found its queue closed."""
     if failure.restarted_at and isinstance(failure.error, tf.errors.CancelledError):
         yield closed_for_good(failure.restarted_at)
 
 
 def uninitialised_variable(failure: Failure) -> Iterator[Finding]:
+    """The pipeline reads a variable, often that of `num_epochs`, before it is initialised."""
     match = _NO_VALUE.search(str(failure.error))
     # A resource's name may be followed by that of its C++ type.
     name = next(filter(None, match.groups())) if match else ""
     variable = next(
-        (op for op in behind(_all(failure), ops.VARIABLES) if op.name in (name, name.rpartition("/")[0])), None
+        (
+            op
+            for op in behind(_roots_and_epoch_variables(failure), ops.VARIABLES)
+            if op.name in (name, name.rpartition("/")[0])
+        ),
+        None,
     )
     if not variable:
         return
@@ -49,12 +56,13 @@ def uninitialised_variable(failure: Failure) -> Iterator[Finding]:
     )
 
 
-def _all(failure: Failure) -> list[tf.Operation]:
+def _roots_and_epoch_variables(failure: Failure) -> list[tf.Operation]:
     """The roots, and the variables of their epoch counters."""
     return [*failure.roots, *(parent for op in behind(failure.roots, ops.COUNTERS) for parent in ops.parents(op))]
 
 
 def uninitialised_table(failure: Failure) -> Iterator[Finding]:
+    """A runner looked a value up before `tables_initializer` had run."""
     if failure.in_runner and "Table not initialized" in str(failure.error):
         yield fault(
             f"{where(failing_op(failure.error, failure.graph) or failure.roots[0])}: the pipeline looks values up "
@@ -64,6 +72,7 @@ def uninitialised_table(failure: Failure) -> Iterator[Finding]:
 
 
 def placeholder_ahead(failure: Failure) -> Iterator[Finding]:
+    """A runner's enqueue needs a placeholder, which nothing can feed."""
     match = re.search(r"feed a value for placeholder tensor '([^']+)'", str(failure.error))
     if match and failure.in_runner:
         yield fault(
@@ -76,6 +85,7 @@ def placeholder_ahead(failure: Failure) -> Iterator[Finding]:
 
 
 def timed_out(failure: Failure) -> Iterator[Finding]:
+    """The session's timeout ended a runner that was waiting on a full queue."""
     if failure.in_runner and isinstance(failure.error, tf.errors.DeadlineExceededError):
         yield fault(
             f"{where(failure.roots[0])}: operation_timeout_in_ms killed a queue runner that was only waiting",
@@ -87,6 +97,7 @@ def timed_out(failure: Failure) -> Iterator[Finding]:
 
 
 def empty_list_cast(failure: Failure) -> Iterator[Finding]:
+    """An empty list of file names became a float32 tensor, which can't be cast to string."""
     for cast in behind(failure.roots, {"Cast"}) if "to string is not supported" in str(failure.error) else ():
         if cast.inputs[0].shape.num_elements() == 0:
             yield fault(

@@ -18,6 +18,7 @@ _LEAST_BYTES_A_RECORD = 100
 
 
 def wasteful_features(source: Input) -> Iterator[Finding]:
+    """A feature could be stored, with nothing lost, in a way that makes the files much smaller."""
     names = list(itertools.islice(source.on_disk(), _SAMPLED_FILES if source.layout.kind == "tfrecord" else 0))
     summary = summarise(names, _SAMPLED_RECORDS)
     for waste in find_waste(summary):

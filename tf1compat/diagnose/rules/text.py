@@ -24,6 +24,7 @@ _DEFAULTS = {"f": "[0.0]", "i": "[0]"}
 
 
 def is_number(field: str, kind: str = "f") -> bool:
+    """Whether a field parses as a float, or with `kind` 'i' as an integer. Python's 1_000 does not count."""
     try:
         (float if kind == "f" else int)(field.replace("_", "?"))
     except ValueError:
@@ -32,6 +33,7 @@ def is_number(field: str, kind: str = "f") -> bool:
 
 
 def fields_of(line: bytes, delimiter: str = ",", quoted: bool = True) -> list[str]:
+    """Split a line of CSV, as near as may be to how `decode_csv` does."""
     text = line.decode(errors="replace")
     if not quoted or '"' not in text:
         return text.split(delimiter)
@@ -45,12 +47,12 @@ def _line(culprit: Culprit) -> tuple[bytes, str] | None:
     place = f"{where(culprit.op)}: {culprit.origin}"
     if isinstance(culprit.origin, Record) and culprit.origin.kind == "text":
         return culprit.origin.data, place
-    return b" ".join(
-        culprit.value_of(culprit.op.inputs[0]).ravel()[: 1 if culprit.op.type == "DecodeCSV" else 9]
-    ), place
+    strings = culprit.value_of(culprit.op.inputs[0]).ravel()
+    return (strings[0] if culprit.op.type == "DecodeCSV" else b" ".join(strings[:9])), place
 
 
 def not_plain_text(culprit: Culprit) -> Iterator[Finding]:
+    """The failing line is from a binary file, is blank, or holds a byte order mark or a carriage return."""
     if not (found := _line(culprit)):
         return
     line, place = found
@@ -78,6 +80,7 @@ def not_plain_text(culprit: Culprit) -> Iterator[Finding]:
 
 
 def header_row(culprit: Culprit) -> Iterator[Finding]:
+    """The failing line is a header that `skip_header_lines` does not skip."""
     origin = culprit.origin
     if not (found := _line(culprit)) or not isinstance(origin, Record) or origin.kind != "text" or origin.number > 10:
         return
@@ -97,10 +100,14 @@ def header_row(culprit: Culprit) -> Iterator[Finding]:
 
 
 def _delimiter(op: Op, line: bytes) -> str:
-    return str(op.get_attr("field_delim").decode()) if op.type == "DecodeCSV" else "," if b"," in line else " "
+    """The delimiter of `decode_csv`, or for another op a guess from the line."""
+    if op.type == "DecodeCSV":
+        return str(op.get_attr("field_delim").decode())
+    return "," if b"," in line else " "
 
 
 def against_defaults(culprit: Culprit) -> Iterator[Finding]:
+    """A line has bad quoting, or fields whose number or types differ from `record_defaults`."""
     op = culprit.op
     if op.type != "DecodeCSV":
         return
@@ -124,7 +131,7 @@ def against_defaults(culprit: Culprit) -> Iterator[Finding]:
         yield fault(
             f"{place} has {counted(len(fields), 'field')}, and record_defaults has {len(op.outputs)}",
             quote,
-            _count_fix(line, delimiter, fields, len(op.outputs), culprit.sound_value_of is not None),
+            _count_fix(line, delimiter, fields, len(op.outputs), culprit.passing_value_of is not None),
         )
     else:
         for column, default in zip(chosen or range(len(fields)), op.inputs[1:], strict=True):
@@ -139,6 +146,7 @@ def against_defaults(culprit: Culprit) -> Iterator[Finding]:
 
 
 def _count_fix(line: bytes, delimiter: str, fields: list[str], wanted: int, others_fit: bool) -> str:
+    """The advice for a line that does not have the `wanted` number of fields."""
     for other, name in {";": "semicolons", "\t": "tabs", ",": "commas", "|": "bars", " ": "spaces"}.items():
         if other != delimiter and len(fields_of(line, other)) == wanted:
             return f"Its delimiter is {name}: pass field_delim={other!r} to tf.decode_csv."
@@ -150,6 +158,7 @@ def _count_fix(line: bytes, delimiter: str, fields: list[str], wanted: int, othe
 
 
 def _number_fix(field: str, kind: str, dtype: type) -> str | None:
+    """The advice for a field that is not a number of this dtype; None if it is one."""
     if kind == "i" and is_number(field, "i"):
         limits = np.iinfo(dtype)
         return None if limits.min <= int(field) <= limits.max else "Make that default tf.constant([0], tf.int64)."
@@ -161,6 +170,7 @@ def _number_fix(field: str, kind: str, dtype: type) -> str | None:
 
 
 def not_a_number(culprit: Culprit) -> Iterator[Finding]:
+    """`string_to_number` was given something else."""
     if culprit.op.type == "StringToNumber":
         dtype = culprit.op.get_attr("out_type")
         for value in culprit.value_of(culprit.op.inputs[0]).ravel():

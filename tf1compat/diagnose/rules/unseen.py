@@ -19,6 +19,7 @@ from tf1compat.pipeline.state import is_constant
 
 
 def dropped_remainder(use: Use) -> Iterator[Finding]:
+    """The last examples of a finite input do not fill a batch, and are dropped."""
     for dequeue in use.input_graph.upstream(use.dequeues):
         if ops.kind(dequeue) != "QueueDequeueMany" or not use.input_graph.counters(dequeue):
             continue
@@ -36,7 +37,10 @@ def dropped_remainder(use: Use) -> Iterator[Finding]:
 
 
 def keeps_nothing(input_graph: InputGraph, enqueue: Op) -> Iterator[Finding]:
-    """Only where the record alone decides, so that one pass over the data speaks for every pass."""
+    """`keep_input` rejects every element.
+
+    It applies only where the record alone decides, so that one pass over the data speaks for every pass.
+    """
     parsed = parse_enqueue(enqueue)
     tests = [*(condition.predicate for condition in parsed.conditions), parsed.row_mask]
     roots = [test.op for test in tests if test is not None]
@@ -53,11 +57,13 @@ def keeps_nothing(input_graph: InputGraph, enqueue: Op) -> Iterator[Finding]:
 
 
 def lists_of_unequal_length(use: Use) -> Iterator[Finding]:
+    """A `slice_input_producer` upstream has lists of different lengths."""
     for dequeue in use.input_graph.upstream(use.dequeues):
         yield from unequal_lists(dequeue)
 
 
 def reader_on_two_queues(use: Use) -> Iterator[Finding]:
+    """One reader serves two queues of file names, and mixes their records."""
     for read in (dequeue for dequeue in use.input_graph.upstream(use.dequeues) if ops.kind(dequeue) in ops.READS):
         reader = ops.origin(read.inputs[0]).op
         reads = {ops.queue_of(op): op for op in ops.in_order(ops.users(reader)) if ops.kind(op) in ops.READS}
@@ -73,6 +79,7 @@ def reader_on_two_queues(use: Use) -> Iterator[Finding]:
 
 
 def constant_input(use: Use) -> Iterator[Finding]:
+    """A queue is filled with the same constant element for ever."""
     for enqueue in use.enqueues:
         is_counted = any(
             ops.kind(op) in ops.ELEMENT_SOURCES for op in ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES)
@@ -85,7 +92,7 @@ def constant_input(use: Use) -> Iterator[Finding]:
 
 
 def fed_ahead_of_queue(use: Use) -> Iterator[Finding]:
-    """With a default, such a feed raises nothing."""
+    """The script feeds a `placeholder_with_default` that a runner reads, which ignores the feed."""
     for enqueue in use.enqueues if use.fed else ():
         members = ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES)
         for op in ops.in_order(op for op in members if op.type == "PlaceholderWithDefault"):
