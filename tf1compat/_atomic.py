@@ -43,5 +43,6 @@ def check_writable(path: str) -> str:
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write a file as UTF-8, atomically."""
     with replacing(path) as out:
         out.write(text.encode("utf-8"))

@@ -43,6 +43,7 @@ def install(
 
 
 def _attach(fast: bool, service: str | None) -> None:
+    """Install the hooks that need TensorFlow to be imported."""
     from tf1compat import diagnose
     from tf1compat.hooks import queue_notes
 

@@ -16,6 +16,8 @@ _CELL = ".ipynb, cell "
 
 
 class Location(NamedTuple):
+    """A line of the user's, which prints as file:line. `file` may be a notebook's cell."""
+
     file: str
     line: int
 
@@ -39,6 +41,7 @@ def cell_filename(notebook: str, number: int) -> str:
 
 
 def _library_folders() -> tuple[str, ...]:
+    """The folders of Python's library, of installed packages and of this package."""
     paths = sysconfig.get_paths()
     folders = [paths[key] for key in ("stdlib", "platstdlib", "purelib", "platlib")]
     folders += [*site.getsitepackages(), site.getusersitepackages(), _PACKAGE]

@@ -152,12 +152,9 @@ class Pipeline:
                 `strategy.distribute_datasets_from_function(pipeline.dataset)` asks. The batch size is per replica.
             service: The HOST:PORT of a tf.data service dispatcher, whose workers then read and decode.
         """
-        shared = input_context is not None and input_context.num_input_pipelines > 1
-        shard = (
-            Shard(input_context.input_pipeline_id, input_context.num_input_pipelines)
-            if input_context and shared
-            else None
-        )
+        shard = None
+        if input_context is not None and input_context.num_input_pipelines > 1:
+            shard = Shard(input_context.input_pipeline_id, input_context.num_input_pipelines)
         options = datasets.Options(shard=shard, service=service and check_reachable(service))
         return datasets.dataset(self._description, options)
 
@@ -170,6 +167,8 @@ class Pipeline:
             return survey.describe(self._build())
 
     def _then(self, step: Callable[[Any], Any]) -> Pipeline:
+        """A new pipeline that applies `step` to this one's last tensors."""
+
         def build() -> Any:
             element = self._build()
             with ops.tensors_of(tf.nest.flatten(element))[0].graph.as_default(), internals.old_control_flow():
@@ -178,6 +177,8 @@ class Pipeline:
         return Pipeline(build)
 
     def _batched(self, batch: Callable[[list[Any]], Any], pad: bool = False) -> Pipeline:
+        """A new pipeline that ends in a batching function, which is given the flattened element."""
+
         def step(element: Any) -> Any:
             flat = tf.nest.flatten(element)
             for value in (value for value in flat if isinstance(value, tf.Tensor)):
@@ -204,6 +205,7 @@ def lift(tensors: Any, *, session: tf.compat.v1.Session | None = None) -> Pipeli
 
 
 def _reading(paths: _Files, reader: Callable[[], Any], epochs: int | None, shuffle: bool, seed: int | None) -> Pipeline:
+    """A pipeline of the records that `reader()` reads from a `string_input_producer`."""
     if epochs is not None:
         _at_least(1, epochs=epochs)
     names = [os.fsencode(name) for name in _expanded(paths)]
@@ -216,6 +218,7 @@ def _reading(paths: _Files, reader: Callable[[], Any], epochs: int | None, shuff
 
 
 def _expanded(paths: _Files) -> list[str]:
+    """The paths, with each glob pattern replaced by its sorted matches."""
     names: list[str] = []
     for path in (os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)):
         is_pattern = any(mark in path for mark in "*?[") and not tf.io.gfile.exists(path)
@@ -232,6 +235,7 @@ def _expanded(paths: _Files) -> list[str]:
 
 
 def _at_least(least: int, **arguments: int) -> None:
+    """Raise BadInput unless each argument is a whole number of at least `least`."""
     for name, value in arguments.items():
         if not hasattr(value, "__index__") or value < least:
             raise BadInput(f"{name} must be a whole number of at least {least}, not {value!r}")

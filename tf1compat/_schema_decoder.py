@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow as tf
 
 from tf1compat._messages import BadInput
+from tf1compat.graph.ops import Value
 from tf1compat.records.schema import SUFFIX, Field, Schema, load_for
 
 _LIST_TYPES = {"int64": tf.int64, "float": tf.float32}
 
 
 def common_schema(names: Sequence[str]) -> Schema:
+    """The schema that all of these record files share. Raises BadInput if one has none, or another."""
     schemas = []
     for name in names:
         if not tf.io.gfile.exists(name):
@@ -29,8 +30,11 @@ def common_schema(names: Sequence[str]) -> Schema:
     return schemas[0]
 
 
-def decode(schema: Schema, record: tf.Tensor) -> dict[str, Any]:
-    """A feature that some records lack comes back as a SparseTensor, which is empty where it is missing."""
+def decode(schema: Schema, record: tf.Tensor) -> dict[str, Value]:
+    """Parse one record into a dict of tensors.
+
+    A feature that some records lack comes back as a SparseTensor, which is empty where it is missing.
+    """
     spec = {}
     for field in schema.features:
         dtype = _LIST_TYPES.get(field.storage, tf.string)
@@ -43,7 +47,8 @@ def decode(schema: Schema, record: tf.Tensor) -> dict[str, Any]:
     return {field.key: _value(field, parsed) for field in schema.features}
 
 
-def _value(field: Field, parsed: dict[str, Any]) -> Any:
+def _value(field: Field, parsed: dict[str, Value]) -> Value:
+    """Decode one parsed feature to the dtype and shape that were written."""
     value = parsed[field.key]
     if field.optional:
         if field.storage in ("bytes", "image"):

@@ -65,6 +65,7 @@ def read_project(paths: Sequence[str], *, eager: bool = False, python: int | Non
 
 
 def _forget_program() -> None:
+    """Forget which Python the last entry script was taken for, so that the next is judged afresh."""
     settings.program, settings.program_is_python2 = Program(), False
 
 
@@ -81,6 +82,7 @@ def survey(project: Project) -> Iterator[Finding]:
 
 
 def _survey_file(source: SourceFile, own_modules: set[str]) -> Iterator[Finding]:
+    """The findings on one file's names and idioms, and on whether it compiles once adapted."""
     yield from source.blockers
     with adapting.compiling():
         yield from names.find(source, own_modules | files.modules_near(source.path))

@@ -11,7 +11,7 @@ _PASSING_ON = ("traceback_utils.py", "dispatch.py", "arg_scope.py", "weak_tensor
 
 
 def refusal(function: object, call: ast.Call) -> str | None:
-    """Words that follow the function's name, such as "takes no argument keep_prob"; None if no fault is certain."""
+    """Why a function would reject a call, such as "takes no argument keep_prob". None if no fault is certain."""
     is_class = isinstance(function, type)
     if isinstance(function, type):
         if type(function).__call__ is not type.__call__ or function.__new__ is not object.__new__:

@@ -96,6 +96,7 @@ def _read_notebook(path: str) -> SourceFile:
 
 
 def _unread(path: str, reason: str) -> SourceFile:
+    """A file with nothing parsed, and one blocker that says why."""
     return SourceFile(path, {}, [Finding(path, 1, Kind.BLOCKER, reason)])
 
 

@@ -9,7 +9,7 @@ from tf1compat._locations import Location
 
 
 class Kind(enum.IntEnum):
-    """In the order in which they are printed."""
+    """How much a finding matters, in the order in which the kinds are printed."""
 
     RESTORED = enum.auto()
     NOTE = enum.auto()
@@ -19,7 +19,7 @@ class Kind(enum.IntEnum):
 
 
 class Finding(NamedTuple):
-    """`file` may be a notebook's cell."""
+    """What there is to say about a line. `file` may be a notebook's cell."""
 
     file: str
     line: int

@@ -16,6 +16,7 @@ _AMBIGUOUS = {"next", "message", "getsize", "fromstring", "ptp"}
 
 
 def find(file: str, parsed: Parsed) -> Iterator[Finding]:
+    """A finding for each Python 2 idiom and removed method in one file or cell."""
     tree, reading, original, converted = parsed
     if converted is not None:
         lines = original.split("\n")
@@ -48,6 +49,7 @@ def find(file: str, parsed: Parsed) -> Iterator[Finding]:
 
 
 def _python2_name(file: str, line: int, what: str, parsed: Parsed, *, is_certain: bool) -> Iterator[Finding]:
+    """A Python 2 name is restored where the file may use it. Elsewhere, one that `is_certain` gets a note."""
     if parsed.reading.may_use_python2_at(line):
         yield Finding(file, line, Kind.RESTORED, f"Python 2 {what}")
     elif is_certain and line not in parsed.reading.probing_lines:

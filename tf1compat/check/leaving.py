@@ -24,7 +24,7 @@ _CHANGED_MEANING = ("nn.dropout", "summary.scalar", "summary.histogram", "summar
 
 
 class Tie(NamedTuple):
-    """One place that has yet to be migrated."""
+    """One place that still depends on TensorFlow 1: its old form, and the new form to give it."""
 
     #: The file. `place` may be one of its cells.
     path: str
@@ -47,6 +47,8 @@ def ties(project: Project) -> list[Tie]:
 
 
 def _ties_of(source: SourceFile, uses: list[Use]) -> Iterator[Tie]:
+    """The ties in one file: old names, calls with old arguments, Python 2 idioms and `sess.run`."""
+
     def tie(at: Use | Finding, kind: str, old: str, new: str) -> Tie:
         return Tie(source.path, Location(at.file, at.line), kind, old, new)
 
@@ -77,11 +79,12 @@ def _ties_of(source: SourceFile, uses: list[Use]) -> Iterator[Tie]:
 
 
 def _has_tensorflow(uses: list[Use]) -> bool:
-    """Other libraries have sessions too."""
+    """Whether a file uses TensorFlow at all. Other libraries have sessions too."""
     return any(use.dotted.startswith(_TENSORFLOWS) for use in uses)
 
 
 def _is_tensorflow_1(use: Use) -> bool:
+    """Whether a name is in `compat.v1` or an old library, or is missing from today's TensorFlow."""
     dotted, root = use.dotted, use.dotted.partition(".")[0]
     if root not in _TENSORFLOWS or dotted == "tf1compat" or dotted.startswith(_STAYING):
         return False
@@ -91,6 +94,7 @@ def _is_tensorflow_1(use: Use) -> bool:
 
 
 def _is_restored(use: Use) -> bool:
+    """Whether a name of another library works only because `run` restores it."""
     root = use.dotted.partition(".")[0]
     if not tables.children(root) and root not in tables.modules():
         return False

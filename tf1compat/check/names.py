@@ -47,16 +47,17 @@ def exists(dotted: str) -> bool:
 
 
 def _verdict(use: Use, reading: Reading, own_modules: set[str]) -> verdicts.Verdict | None:
+    """What to say of one use: that its module is missing, its arguments are refused, or it is restored."""
     dotted, root = use.dotted, use.dotted.partition(".")[0]
     is_import_statement = use.is_import and not use.call
     if root == "tensorflow" and ".models." in dotted and own_modules.intersection(dotted.split(".")[4:5]):
         return Kind.RESTORED, f"{verdicts.short(dotted)}, by the project's own copy"
     if root in python2.MODULES and not reading.may_use_python2_at(use.line) and not _is_installed(root):
-        is_told = is_import_statement and not use.is_guarded
-        return (Kind.BLOCKER, f"{root} is a module of Python 2, and this file is Python 3") if is_told else None
+        is_blocker = is_import_statement and not use.is_guarded
+        return (Kind.BLOCKER, f"{root} is a module of Python 2, and this file is Python 3") if is_blocker else None
     if not _is_restored(root) and not _is_installed(root):
-        is_told = is_import_statement and not use.is_guarded
-        return (Kind.BLOCKER, f"no module named {root} is installed") if is_told else None
+        is_blocker = is_import_statement and not use.is_guarded
+        return (Kind.BLOCKER, f"no module named {root} is installed") if is_blocker else None
     if not _may_look_into(root):
         return None
     verdict = verdicts.on_name(dotted)
@@ -70,6 +71,7 @@ def _verdict(use: Use, reading: Reading, own_modules: set[str]) -> verdicts.Verd
 
 
 def _is_restored(root: str) -> bool:
+    """Whether the tables restore a top-level module, or anything in it."""
     return bool(tables.children(root)) or root in tables.modules()
 
 
@@ -80,7 +82,7 @@ def _is_installed(module: str) -> bool:
 
 @functools.cache
 def _may_look_into(root: str) -> bool:
-    """Looking means importing, and none of the user's code may run."""
+    """Whether a module may be imported to see what it holds. None of the user's code may run."""
     if root in _NOT_IMPORTED:
         return False
     spec = None if root in sys.modules else importlib.util.find_spec(root)

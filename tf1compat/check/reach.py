@@ -52,6 +52,7 @@ class Reach:
         )
 
     def _add(self, path: str) -> SourceFile:
+        """Read a file, and queue its top level to be followed."""
         source = self.sources[os.path.realpath(path)] = files.read(path, is_main=path == self._entry)
         if _imports_everything(source):
             self._importing_all.add(source.path)
@@ -59,6 +60,7 @@ class Reach:
         return source
 
     def _follow(self) -> None:
+        """Visit the queued scopes, and those that they lead to, until there are no more."""
         while self._pending:
             source, part, scope = self._pending.pop()
             skipped: set[ast.AST] = set()
@@ -71,6 +73,7 @@ class Reach:
                 self._visit(source, part, scope, node)
 
     def _never_holds(self, test: ast.expr, source: SourceFile) -> bool:
+        """Whether an `if` is never taken: a constant, or the `__main__` test of an imported module."""
         text = ast.unparse(test)
         return text in ("False", "0") or (source.path != self._entry and text == "__name__ == '__main__'")
 
@@ -92,6 +95,7 @@ class Reach:
                         self._add(os.path.relpath(path))
 
     def _define(self, source: SourceFile, part: str, scope: scopes.Scope, function: ast.FunctionDef) -> None:
+        """Queue a function that is already mentioned or registered, and leave any other waiting for a mention."""
         name = function.name
         if isinstance(scope, ast.ClassDef):
             # Python calls the special methods, and a library those of a class that extends one of its own.
@@ -108,6 +112,7 @@ class Reach:
             self._waiting[mention].append((source, part, function))
 
     def _mention(self, mention: Mention) -> None:
+        """Note that reached code uses a name, and queue the functions that were waiting for it."""
         self._mentioned.add(mention)
         for source, part, function in self._waiting.pop(mention, ()):
             if function in self._unreached[part]:

@@ -51,12 +51,14 @@ class Uses(ast.NodeVisitor):
         return any(use.dotted.startswith("sys.path") for use in self.found)
 
     def _dotted(self, node: ast.AST) -> str | None:
+        """The full name that an expression such as `slim.conv2d` stands for; None if it is no library's."""
         if isinstance(node, ast.Attribute):
             owner = self._dotted(node.value)
             return owner and f"{owner}.{node.attr}"
         return self._aliases.get(node.id) if isinstance(node, ast.Name) else None
 
     def _import(self, node: ast.alias, dotted: str, alias: str, meaning: str) -> None:
+        """Note an import of `dotted`, after which `alias` stands for `meaning`."""
         is_own = dotted.partition(".")[0] in self._own_modules
         if not is_own:
             self.found.append(Use(self._part, node.lineno, dotted, self._is_guarded, None, is_import=True))

@@ -20,13 +20,13 @@ _KERAS_2 = ("tensorflow.layers", "tensorflow.nn.rnn_cell")
 
 
 def short(dotted: str) -> str:
-    """With `tf` for `tensorflow`, as scripts write it."""
+    """A dotted name with `tf` for `tensorflow`, as scripts write it."""
     return dotted if dotted.startswith("tensorflow.python.") else dotted.replace("tensorflow.", "tf.", 1)
 
 
 @functools.cache
 def _look_up(dotted: str) -> tuple[str, Any]:
-    """As much of a name as modules and classes hold, and what old code gets for it, or the error that it gets."""
+    """Follow a dotted name through modules and classes. Return how far it went, and the value or error there."""
     name, *rest = dotted.split(".")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -46,6 +46,8 @@ def _look_up(dotted: str) -> tuple[str, Any]:
 
 
 class _Failed(NamedTuple):
+    """The error that looking a name up raised."""
+
     error: Exception
 
 
@@ -57,7 +59,7 @@ def value_of(dotted: str) -> object:
 
 @functools.cache
 def on_name(dotted: str) -> Verdict | None:
-    """None if the name needs no help."""
+    """Whether a name is restored or is a blocker, with the words for it. None if it needs no help."""
     name, value = _look_up(dotted)
     if not isinstance(value, _Failed):
         if todays_value(name) is not MISSING and name != "tensorflow.__version__":

@@ -30,11 +30,14 @@ exit status: 0 fine; 1 a difference, blocker or fault was found; 2 bad usage or 
 
 
 class _Parser(argparse.ArgumentParser):
+    """Raises BadInput for bad usage, so that it is reported like any other error."""
+
     def error(self, message: str) -> NoReturn:
         raise BadInput(message, f"See `{self.prog} --help`.")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that `argv` names, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] != ["run"]:
         _environment.leave_exec()
@@ -42,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
+    """Parse the command line, and call the chosen command's `main`."""
     parser = _Parser(
         prog="tf1compat",
         description="Run TensorFlow 1 queue-runner code unchanged, cross-check it against tf.data, and migrate it.",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_pipeline_argument(parser: argparse.ArgumentParser, remark: str = "") -> None:
+    """Add `--pipeline`, with `remark` at the end of its help, and the options that reach a later pipeline."""
     parser.add_argument("--pipeline", metavar="N", help=f"only this pipeline, by name or number from 1{remark}")
     parser.add_argument(
         "--after-steps",
@@ -41,7 +42,7 @@ def _steps(text: str) -> int:
 
 
 def _call(text: str) -> str:
-    """A function's name alone stands for a call with no arguments."""
+    """The argument of `--call`. A function's name alone stands for a call with no arguments."""
     try:
         is_call = isinstance(ast.parse(text.strip(), mode="eval").body, ast.Call)
     except SyntaxError:

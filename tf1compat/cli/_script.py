@@ -29,6 +29,7 @@ def add_script_arguments(parser: argparse.ArgumentParser, *, eager: bool = False
 
 
 def add_python_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add `--python2` and `--python3`."""
     choice = parser.add_mutually_exclusive_group()
     for version in (2, 3):
         choice.add_argument(

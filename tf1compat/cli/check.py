@@ -46,11 +46,15 @@ def main(args: argparse.Namespace) -> int:
         findings = [] if args.leaving else list(check.survey(project))
     if not args.leaving:
         return _show_findings(project, findings)
-    (_show_json if args.json else _show_ties)(project, ties)
+    if args.json:
+        _show_json(project, ties)
+    else:
+        _show_ties(project, ties)
     return 1 if ties else 0
 
 
 def _show_findings(project: Project, findings: list[Finding]) -> int:
+    """Print the findings by kind, blockers last, and return the exit status."""
     from tf1compat.check.findings import Kind
 
     restored, notes, elsewhere, blockers = ([str(found) for found in findings if found.kind is kind] for kind in Kind)
@@ -69,6 +73,7 @@ def _show_findings(project: Project, findings: list[Finding]) -> int:
 
 
 def _show_ties(project: Project, ties: list[Tie]) -> None:
+    """Print what `--leaving` found: by file, and then the totals with the command that helps with each kind."""
     from tf1compat.check.new_forms import KINDS
 
     by_file: dict[str, list[Tie]] = collections.defaultdict(list)
@@ -97,7 +102,12 @@ def _lines_for(path: str, ties: list[Tie]) -> list[str]:
         places[tie.old, tie.new].append(f"{cell} line {tie.place.line}" if cell else str(tie.place.line))
     lines = []
     for (old, new), found in places.items():
-        label = "" if found[0].startswith("cell") else "line " if len(found) == 1 else "lines "
+        if found[0].startswith("cell"):
+            label = ""
+        elif len(found) == 1:
+            label = "line "
+        else:
+            label = "lines "
         more = f" and {len(found) - _MOST_LINES} more" if len(found) > _MOST_LINES else ""
         lines.append(f"  {old} ({label}{', '.join(found[:_MOST_LINES])}{more}) -> {new}")
     return lines

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from collections.abc import Callable
 
 from tf1compat._messages import BadInput, counted
 from tf1compat.cli._records import aligned, dimensions, names, pair, printable, shape_text, tell
@@ -14,7 +14,8 @@ _LISTED = 12
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(title="kinds", dest="kind", metavar="KIND", required=True)
 
-    def kind(name: str, summary: str, out: str = "the record file to write") -> Any:
+    def kind(name: str, summary: str, out: str = "the record file to write") -> Callable[..., argparse.Action]:
+        """Add a kind with the options that all share, and return the function that adds its own."""
         command = kinds.add_parser(
             name,
             help=summary,
@@ -85,9 +86,11 @@ def main(args: argparse.Namespace) -> int:
         )
         for f in written.features
     ]
-    lines = [*(_first(aligned(files)) if len(files) > 1 else []), *_first(aligned(features))]
+    lines = [*(_shortened(aligned(files)) if len(files) > 1 else []), *_shortened(aligned(features))]
     if written.classes:
-        lines.append("classes: " + ", ".join(_first([f"{n} {printable(c)}" for n, c in enumerate(written.classes)])))
+        lines.append(
+            "classes: " + ", ".join(_shortened([f"{n} {printable(c)}" for n, c in enumerate(written.classes)]))
+        )
     if args.kind == "images" and "shuffle" not in options and len(written.classes) > 1:
         written.notes.append("the records keep the order of the input; for training, --shuffle mixes the classes")
     where = files[0][0] if len(files) == 1 else counted(len(files), "file")
@@ -95,5 +98,6 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _first(items: list[str]) -> list[str]:
+def _shortened(items: list[str]) -> list[str]:
+    """The items, cut short with a count of the rest if there are many."""
     return items if len(items) <= _LISTED else [*items[: _LISTED - 1], f"and {len(items) - _LISTED + 1:,} more"]

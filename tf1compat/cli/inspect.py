@@ -47,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(found, indent=2))
     else:
-        _print(found)
+        _print_report(found)
     if found["damage"]:
         messages = [printable(damage["message"]) for damage in found["damage"]]
         lines = messages[:_LISTED]
@@ -59,7 +59,8 @@ def main(args: argparse.Namespace) -> int:
     return 0 if found["intact"] else 1
 
 
-def _print(found: dict[str, Any]) -> None:
+def _print_report(found: dict[str, Any]) -> None:
+    """Print as text the report that `--json` would print as it is."""
     from tf1compat.records.waste import in_units
 
     files = found["files"]
@@ -72,6 +73,7 @@ def _print(found: dict[str, Any]) -> None:
 
 
 def _sections(found: dict[str, Any]) -> Iterator[str]:
+    """The lines under the headline: files, features, class balance, wasted space and a parse spec."""
     if 1 < len(found["files"]) <= _LISTED:
         yield from aligned([(file["path"], counted(file["records"], "record")) for file in found["files"]])
     rows = [_row(key, feature, "", found) for key, feature in found["features"].items()]
@@ -87,6 +89,7 @@ def _sections(found: dict[str, Any]) -> Iterator[str]:
 
 
 def _row(key: str, feature: dict[str, Any], suffix: str, found: dict[str, Any]) -> tuple[str, ...]:
+    """One feature's row of the table. `suffix` follows its type."""
     facts = []
     if holds := feature.get("holds"):
         if holds == "text" or not holds.islower():
@@ -95,19 +98,20 @@ def _row(key: str, feature: dict[str, Any], suffix: str, found: dict[str, Any]) 
             facts.append(
                 f"raw {holds} {shape_text(feature['shape'])}" if "shape" in feature else f"probably raw {holds}"
             )
-        facts.append(f"{_span(feature['value_bytes'])} bytes each")
+        facts.append(f"{_range_text(feature['value_bytes'])} bytes each")
     if "range" in feature:
-        facts.append(("always " if len(set(feature["range"].values())) == 1 else "") + _span(feature["range"]))
+        facts.append(("always " if len(set(feature["range"].values())) == 1 else "") + _range_text(feature["range"]))
     if feature["records"] < found["records"]:
         facts.append(f"missing from {counted(found['records'] - feature['records'], 'record')}")
-    return key, feature["type"] + suffix, _span(feature["values"]), f"{feature['share']:.1%}", ", ".join(facts)
+    return key, feature["type"] + suffix, _range_text(feature["values"]), f"{feature['share']:.1%}", ", ".join(facts)
 
 
-def _span(span: dict[str, int]) -> str:
+def _range_text(span: dict[str, int]) -> str:
     return f"{span['min']:,}" if span["min"] == span["max"] else f"{span['min']:,} to {span['max']:,}"
 
 
 def _balance(classes: list[dict[str, Any]]) -> list[str]:
+    """A table of the records in each class, or for many classes only the rarest and the commonest."""
     total = sum(entry["records"] for entry in classes)
     if len(classes) > _LISTED:
         low, high = (pick(classes, key=lambda entry: entry["records"]) for pick in (min, max))

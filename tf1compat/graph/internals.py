@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.python import pywrap_tfe as eager_runtime
 from tensorflow.python.client import _pywrap_events_writer as event_writing
 from tensorflow.python.client import pywrap_tf_session
@@ -38,6 +39,7 @@ without_deprecation_warnings = deprecation.silence
 
 
 def creation_order(op: tf.Operation) -> int:
+    """A number that is higher for each later op of a graph."""
     return int(op._id)
 
 
@@ -46,11 +48,12 @@ def is_stateful(op: tf.Operation) -> bool:
 
 
 def add_control_input(op: tf.Operation, dependency: tf.Operation) -> None:
+    """Make an op that is already built wait for `dependency`."""
     op._add_control_input(dependency)
 
 
 def reroute(old: tf.Tensor, new: tf.Tensor, among: Collection[tf.Operation] | None = None) -> None:
-    """Make all that reads `old` read `new`, or only those readers that are `among` some ops."""
+    """Make the consumers of `old` read `new` instead. With `among`, only those consumers change."""
     for consumer in (op for op in old.consumers() if among is None or op in among):
         for index, tensor in enumerate(list(consumer.inputs)):
             if tensor is old:
@@ -64,7 +67,8 @@ def notes_on(graph: tf.Graph, topic: str) -> dict[Any, Any]:
     return getattr(graph, f"_tf1compat_{topic}")
 
 
-def function_library(graph: tf.Graph) -> list[Any]:
+def function_library(graph: tf.Graph) -> list[FunctionDef]:
+    """The FunctionDefs of the graph's functions, such as the branches of a `tf.cond`."""
     return [function.cached_definition for function in graph._functions.values()]
 
 

@@ -58,6 +58,7 @@ def location(op: Op) -> Location | None:
 
 
 def declined(op: Op, reason: str, next_step: str) -> Unsupported:
+    """The error that says why `op` can't be translated, at the user's line that made it."""
     return Unsupported(f"{location(op) or op.name}: {reason}", next_step)
 
 
@@ -70,14 +71,17 @@ def tensors_of(values: Iterable[Value]) -> list[tf.Tensor]:
 
 
 def parents(op: Op) -> list[Op]:
+    """The ops that `op` depends on directly, through data or control edges."""
     return [tensor.op for tensor in op.inputs] + list(op.control_inputs)
 
 
 def consumers(op: Op) -> list[Op]:
+    """The ops that read an output of `op`."""
     return [consumer for tensor in op.outputs for consumer in tensor.consumers()]
 
 
 def reachable(start: Iterable[Op], neighbours: Callable[[Op], Iterable[Op]]) -> set[Op]:
+    """`start`, and every op that repeated calls of `neighbours` lead to."""
     found = set(start)
     pending = list(found)
     while pending:
@@ -123,13 +127,17 @@ def in_order(ops: Iterable[Op]) -> list[Op]:
 
 
 def guarded(ordered: Iterable[Op]) -> set[Op]:
-    """The ops inside a TF1 `cond` or `while_loop`, whose outputs may never be produced."""
+    """The ops inside a TF1 `cond` or `while_loop`, whose outputs may never be produced.
+
+    `ordered` must have inputs first. Each op is given a set of guards: the (predicate, branch) pairs and the loop
+    frames that it lies in. A Switch or Enter adds one, and a Merge or Exit takes it away.
+    """
     guards: dict[Op, frozenset[object]] = {}
 
     def of_tensor(tensor: tf.Tensor) -> frozenset[object]:
         inherited = guards.get(tensor.op, frozenset())
         if tensor.op.type in SWITCHES and tensor.op.inputs[1].op.type != "LoopCond":
-            return inherited | {(_unwrapped(tensor.op.inputs[1]).name, tensor.value_index)}
+            return inherited | {(_behind_identities(tensor.op.inputs[1]).name, tensor.value_index)}
         return inherited
 
     ops = list(ordered)
@@ -154,29 +162,29 @@ def guarded(ordered: Iterable[Op]) -> set[Op]:
 def _last_switches(tensor: tf.Tensor, known: Collection[Op]) -> set[object]:
     """The guards that the nearest Switches behind a tensor add."""
     between = reachable([tensor.op], lambda op: () if op.type in SWITCHES else [p for p in parents(op) if p in known])
-    return {(_unwrapped(op.inputs[1]).name, side) for op in between if op.type in SWITCHES for side in (0, 1)}
+    return {(_behind_identities(op.inputs[1]).name, side) for op in between if op.type in SWITCHES for side in (0, 1)}
 
 
-def _unwrapped(tensor: tf.Tensor) -> tf.Tensor:
+def _behind_identities(tensor: tf.Tensor) -> tf.Tensor:
     while tensor.op.type == "Identity":
         tensor = tensor.op.inputs[0]
     return tensor
 
 
-_CONDUITS = SWITCHES | {"Identity", "Enter", "RefEnter"}
+_PASS_THROUGH = SWITCHES | {"Identity", "Enter", "RefEnter"}
 
 
 def origin(tensor: tf.Tensor) -> tf.Tensor:
-    """Look through the ops that only pass a value along."""
-    while tensor.op.type in _CONDUITS:
+    """The tensor that `tensor` is a copy of, behind any Identity, Switch and Enter ops."""
+    while tensor.op.type in _PASS_THROUGH:
         tensor = tensor.op.inputs[0]
     return tensor
 
 
 def users(handle: Op) -> Iterator[Op]:
     """The ops that work on a queue, reader or table, inside control flow too."""
-    for op in reachable([handle], lambda op: consumers(op) if op is handle or op.type in _CONDUITS else ()):
-        if op is not handle and op.type not in _CONDUITS:
+    for op in reachable([handle], lambda op: consumers(op) if op is handle or op.type in _PASS_THROUGH else ()):
+        if op is not handle and op.type not in _PASS_THROUGH:
             yield op
 
 
@@ -186,5 +194,6 @@ def queue_of(op: Op) -> Op:
 
 
 def seeds_of(op: Op) -> tuple[int, int] | None:
+    """The graph-level and op-level seeds of a random op or shuffle queue; None if it is unseeded."""
     seeds = op.get_attr("seed"), op.get_attr("seed2")
     return seeds if any(seeds) else None

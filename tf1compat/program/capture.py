@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Captured:
-    """What a script built."""
+    """What a script had built when it ended or was stopped."""
 
     #: Never empty.
     pipelines: list[Description | Declined]
@@ -79,7 +79,7 @@ def with_pipelines(script: Script, job: Callable[[Captured], int]) -> NoReturn:
 
 
 def _call_in_new_graph(call: str) -> object:
-    """Make a call of `--call`, among the script's own names."""
+    """Evaluate a call given with `--call`, among the script's own names, and return its result."""
     import tensorflow as tf
 
     try:
@@ -94,6 +94,7 @@ def _call_in_new_graph(call: str) -> object:
 
 
 def _unreached(reached: set[Location], calls: Sequence[str]) -> list[str]:
+    """The lines that tell the user of pipelines in the source that were not built, and how to reach them."""
     from tf1compat.program.unreached import unreached_calls
 
     called = {call.partition("(")[0].rpartition(".")[2] for call in calls}

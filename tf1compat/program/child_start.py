@@ -6,6 +6,7 @@ import builtins
 import os
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 _NEEDING_OLD_API = ("tensorflow", "keras", "tflearn")
@@ -25,6 +26,7 @@ def start() -> None:
 
 
 def _give_old_api(options: list[str]) -> None:
+    """Start a user's script again under `tf1compat run`. For other programs, install the API when needed."""
     # Python has parsed its command line by now: `sys.argv` is the tail of it, and what is before is for Python.
     kind, args = sys.argv[0], sys.argv[1:]
     *python_options, target = sys.orig_argv[1 : len(sys.orig_argv) - len(args)] or [""]
@@ -32,7 +34,12 @@ def _give_old_api(options: list[str]) -> None:
         python_options, target = _without_dash_m(python_options, target)
     if os.path.basename(target).partition(".")[0] in _MODERN_PROGRAMS and not target.endswith(".py"):
         return
-    file = _file_of_module(target) if kind == "-m" else None if kind in ("", "-", "-c") else kind
+    if kind == "-m":
+        file = _file_of_module(target)
+    elif kind in ("", "-", "-c"):
+        file = None
+    else:
+        file = kind
     if file and _is_the_users(file) and "-i" not in python_options:
         from tf1compat.legacy import ownership
 
@@ -45,7 +52,7 @@ def _give_old_api(options: list[str]) -> None:
 
 
 def _without_dash_m(python_options: list[str], target: str) -> tuple[list[str], str]:
-    """Python takes `-m train`, `-um train` and `-mtrain`."""
+    """Python's own options and the module's name, from `-m train`, `-um train` or `-mtrain`."""
     if target.startswith("-"):
         letters, _, target = target.partition("m")
     else:
@@ -54,6 +61,7 @@ def _without_dash_m(python_options: list[str], target: str) -> tuple[list[str], 
 
 
 def _file_of_module(name: str) -> str | None:
+    """The file of a module's top-level package, found without importing it."""
     from importlib.machinery import PathFinder
 
     spec = PathFinder.find_spec(name.partition(".")[0], [os.getcwd(), *sys.path])
@@ -76,7 +84,7 @@ def _install_when_needed(options: list[str]) -> None:
     def install() -> None:
         import tf1compat
 
-        python = 2 if "--python2" in options else 3 if "--python3" in options else None
+        python = next((version for version in (2, 3) if f"--python{version}" in options), None)
         if builtins.__import__ is importing:
             builtins.__import__ = real_import
         tf1compat.install(fast="--fast" in options, verbose="--verbose" in options, python=python)
@@ -103,10 +111,10 @@ def _install_when_needed(options: list[str]) -> None:
 
 
 def _after_shell_starts(install: Callable[[], None]) -> None:
-    """A Jupyter kernel gets the old API before its first cell, which may well be Python 2."""
+    """Call `install` once IPython has made its shell, and so before a first cell that may be Python 2."""
     from tf1compat.hooks import when_imported
 
-    def hook(shells: Any) -> None:
+    def hook(shells: ModuleType) -> None:
         make = shells.InteractiveShell.instance.__func__
 
         def instance(shell_class: type, *args: object, **kwargs: object) -> object:

@@ -29,7 +29,11 @@ def run(words: Sequence[str], options: Sequence[str]) -> int:
         try:
             process = subprocess.Popen(words, env=environment, close_fds=False)
         except OSError as error:
-            hint = [f"Try `tf1compat exec -- {_starter(words[0])} {words[0]}`."] if os.path.isfile(words[0]) else []
+            hint = (
+                [f"Try `tf1compat exec -- {_interpreter_for(words[0])} {words[0]}`."]
+                if os.path.isfile(words[0])
+                else []
+            )
             raise BadInput(f"cannot run {words[0]}: {error.strerror}", *hint) from None
         # The terminal sends Ctrl-C to the command too. A scheduler's signals come to us alone.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -42,12 +46,14 @@ def run(words: Sequence[str], options: Sequence[str]) -> int:
 def _write_pythons(folder: Path, options: Sequence[str]) -> None:
     """Make each name by which an old project starts Python lead to this one."""
     for name in (*_PYTHON_2, *_PYTHON_3):
-        is_told = name in _PYTHON_2 and not any(option.startswith("--python") for option in options)
-        orders = shlex.quote(" ".join([*options, "--python2"]))
-        setting = f'[ -z "${{TF1COMPAT_EXEC+set}}" ] || export TF1COMPAT_EXEC={orders}\n' if is_told else ""
+        implies_python2 = name in _PYTHON_2 and not any(option.startswith("--python") for option in options)
+        python2_options = shlex.quote(" ".join([*options, "--python2"]))
+        setting = (
+            f'[ -z "${{TF1COMPAT_EXEC+set}}" ] || export TF1COMPAT_EXEC={python2_options}\n' if implies_python2 else ""
+        )
         (folder / name).write_text(f'#!/bin/sh\n{setting}exec {shlex.quote(sys.executable)} "$@"\n')
         (folder / name).chmod(0o700)
 
 
-def _starter(file: str) -> str:
+def _interpreter_for(file: str) -> str:
     return "python" if file.endswith(".py") else "sh"

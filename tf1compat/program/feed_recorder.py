@@ -38,6 +38,7 @@ class _Sample:
     size: int = 0
 
     def add(self, call: Call) -> None:
+        """Keep one enqueue's values, and count its examples and bytes."""
         self.feeding.calls.append(call)
         is_many = ops.kind(self.feeding.enqueue) == "QueueEnqueueMany"
         self.examples += min((len(value) for value in call if is_many and value.ndim), default=1) or 1
@@ -45,13 +46,14 @@ class _Sample:
 
     @property
     def is_enough(self) -> bool:
+        """Whether there is no need to record more of it."""
         feeding = self.feeding
         is_large = self.examples >= _ENOUGH_EXAMPLES or self.size >= _ENOUGH_BYTES
         return is_large or feeding.is_complete or not feeding.tensors
 
 
 class FeedRecorder:
-    """Fills `feeding.feedings_of` for the script's graphs."""
+    """Keeps a sample of what the script feeds to each queue, in `feeding.feedings_of`."""
 
     def __init__(self) -> None:
         self._samples: dict[object, _Sample] = {}
@@ -75,6 +77,7 @@ class FeedRecorder:
         return proceed(run.changed(run.fetched, others, run.feeds)) if run.fetched or others else []
 
     def _add(self, enqueue: Op, key: object, tensors: tuple[tf.Tensor, ...], call: Call) -> bool:
+        """Add a call to the sample for `key`. False if it was not wanted."""
         with self._lock:
             if self._has_stopped:
                 return False
@@ -88,7 +91,7 @@ class FeedRecorder:
             return True
 
     def note_closing(self, run: Run) -> None:
-        """A queue that the script closes has had all of its input, unless some of that was turned away."""
+        """Mark the samples of the queues that a run closes as complete, unless they were cut short."""
         closed = {ops.queue_of(op) for op in run.needed_ops() if ops.kind(op) == "QueueClose"}
         with self._lock:
             for sample in self._samples.values():
@@ -129,7 +132,7 @@ class FeedRecorder:
             return
         threads = Wiring(queue_notes.runners_of(graph)).feeds.values()
         for enqueue in ops.in_order(enqueue for feeds in threads for _, _, enqueue in feeds):
-            if enqueue not in feedings_of(graph) and (tensors := _generated(enqueue)):
+            if enqueue not in feedings_of(graph) and (tensors := _generator_outputs(enqueue)):
                 # A function that fails is left unsampled, and its pipeline is declined.
                 with contextlib.suppress(tf.errors.OpError):
                     feedings_of(graph)[enqueue] = _sample_generator(session, enqueue, tensors)
@@ -147,9 +150,12 @@ def _enqueues_in(fetches: Collection[Op | tf.Tensor], run: Run) -> list[Op]:
 
 
 def _plain_enqueues(run: Run) -> list[tuple[Op, object, tuple[tf.Tensor, ...]]]:
-    """The enqueues of a run that only fills queues, each with a key that its twins share and the tensors to record."""
-    takes = any(ops.kind(op) in ops.DEQUEUES_AND_READS for op in steps.needed_ops(run.fetched, run.fed_names))
-    if run.is_fixed or takes or _enqueues_in(run.fetched, run) or steps.is_training_step(run.needed_ops()):
+    """The enqueues of a run that only fills queues, each with a key and the tensors to record.
+
+    Enqueue ops that do the same work on one queue, such as one for each thread, get the same key.
+    """
+    dequeues_too = any(ops.kind(op) in ops.DEQUEUES_AND_READS for op in steps.needed_ops(run.fetched, run.fed_names))
+    if run.is_fixed or dequeues_too or _enqueues_in(run.fetched, run) or steps.is_training_step(run.needed_ops()):
         return []
     found = []
     for enqueue in _enqueues_in(run.targets, run):
@@ -178,12 +184,13 @@ def _fed_queues(graph: tf.Graph) -> set[Op]:
 
 
 def _queues_behind(run: Run) -> set[Op]:
+    """The queues that a run dequeues from, and those upstream of them."""
     wiring = Wiring(queue_notes.runners_of(run.session.graph))
     dequeues = [op for op in run.needed_ops() if ops.kind(op) in ops.DEQUEUES_AND_READS]
     return {queue for dequeue in dequeues for queue in wiring.queues_behind(dequeue)}
 
 
-def _generated(enqueue: Op) -> tuple[tf.Tensor, ...]:
+def _generator_outputs(enqueue: Op) -> tuple[tf.Tensor, ...]:
     """The outputs of the first py_funcs behind an enqueue, if it takes from no other queue."""
     members = ops.ancestors([enqueue], stop_at=ops.ELEMENT_SOURCES)
     if any(ops.kind(op) in ops.ELEMENT_SOURCES for op in members):
@@ -194,6 +201,7 @@ def _generated(enqueue: Op) -> tuple[tf.Tensor, ...]:
 
 
 def _sample_generator(session: Session, enqueue: Op, tensors: tuple[tf.Tensor, ...]) -> Feeding:
+    """Call a runner's py_func again and again, to record what it gives."""
     sample, end = _Sample(Feeding(enqueue, tensors)), time.monotonic() + _MOST_SECONDS
     while not sample.is_enough and time.monotonic() < end:
         try:

@@ -33,6 +33,7 @@ class Script:
     calls: tuple[str, ...] = ()
 
     def install(self) -> None:
+        """Turn the legacy layer on, with this script's options."""
         install(eager=self.eager, verbose=self.verbose, python=self.python)
 
     def check(self) -> None:
@@ -87,7 +88,7 @@ def execute(script: Script) -> None:
     if script.target.endswith(".ipynb") and not script.is_module:
         from tf1compat.program import notebook
 
-        _lead_path_with(os.path.dirname(os.path.realpath(script.target)))
+        _set_first_path_entry(os.path.dirname(os.path.realpath(script.target)))
         return notebook.run(script.target, script.args)
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __cached__=None)
@@ -117,20 +118,21 @@ class _NotRunnable(BadInput):
 
 
 def _load_path(path: str, main: ModuleType) -> CodeType:
+    """Compile a script, stdin, or a folder's or zip's `__main__`, and set up `main` and `sys.path` for it."""
     from tf1compat.legacy.adapting import compile_old
 
     if path == "-":
-        _lead_path_with("")
+        _set_first_path_entry("")
         main.__file__ = "<stdin>"
         return compile_old(sys.stdin.buffer.read(), "<stdin>", is_main=True)
     path = os.path.join(os.getcwd(), path)
     if archive := pkgutil.get_importer(path):
-        _lead_path_with(path)
+        _set_first_path_entry(path)
         spec = archive.find_spec("__main__", None)
         if not spec:
             raise _NotRunnable(f"cannot run {path}: it holds no __main__.py")
         return _load_spec(spec, main)
-    _lead_path_with(os.path.dirname(os.path.realpath(path)))
+    _set_first_path_entry(os.path.dirname(os.path.realpath(path)))
     ownership.treat_as_old("__main__")
     main.__file__, main.__loader__ = path, SourceFileLoader("__main__", path)
     with open(path, "rb") as file:
@@ -138,7 +140,8 @@ def _load_path(path: str, main: ModuleType) -> CodeType:
 
 
 def _load_module(name: str, main: ModuleType) -> CodeType:
-    _lead_path_with(os.getcwd())
+    """Find and compile a module as `python -m` does, and set up `main` and `sys.path` for it."""
+    _set_first_path_entry(os.getcwd())
     ownership.treat_as_old(name)
     try:
         spec = importlib.util.find_spec(name)
@@ -158,6 +161,7 @@ def _load_module(name: str, main: ModuleType) -> CodeType:
 
 
 def _load_spec(spec: ModuleSpec, main: ModuleType) -> CodeType:
+    """Give `main` a module's attributes, and return that module's code."""
     from tf1compat.legacy.adapting import compile_old
 
     vars(main).update(
@@ -171,8 +175,8 @@ def _load_spec(spec: ModuleSpec, main: ModuleType) -> CodeType:
     return code
 
 
-def _lead_path_with(folder: str) -> None:
-    """Replace the entry that Python made for our own start, unless it was told to make none."""
+def _set_first_path_entry(folder: str) -> None:
+    """Make `folder` the first entry of `sys.path`, in place of ours, unless Python was told to add none."""
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         sys.path[0] = folder
 

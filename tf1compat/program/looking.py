@@ -26,6 +26,7 @@ class Looking:
     """One script, run for one command. Call `run`, and `finish` from a hook or once `run` has returned."""
 
     def __init__(self, script: Script) -> None:
+        """Remember the real stdout, which the script's printing is kept from."""
         self.script = script
         #: How the script failed, such as "raised KeyError"; None while it has not.
         self.failure: str | None = None

@@ -115,6 +115,7 @@ def _is_python2(cell: Cell) -> bool:
 
 
 def _skips_install(command: str) -> bool:
+    """Whether a shell command installs or removes packages. If so, say that it is skipped."""
     if found := _INSTALLS.search(command):
         line = command[found.start() :].partition("\n")[0]
         say(f"{current_user_line()}: skipped `{line}`", "Install what the notebook needs yourself, but no TensorFlow.")
@@ -123,6 +124,7 @@ def _skips_install(command: str) -> bool:
 
 @contextlib.contextmanager
 def _skipped_if_unknown() -> Iterator[None]:
+    """Turn IPython's error for an unknown or misused magic into a message."""
     try:
         yield
     except UsageError as error:

@@ -33,7 +33,10 @@ _MOST_LET_THROUGH = 2000
 
 
 class PipelineFinder:
-    """Lets no run through that trains, nor one that dequeues, unless a queue that Python feeds may depend on it."""
+    """Stops the script at its first run that trains or dequeues, and lifts the pipelines built by then.
+
+    A dequeue is let through if Python may feed its result to another queue.
+    """
 
     def __init__(self, looking: Looking, finish: Callable[[str], NoReturn]) -> None:
         """`finish` is called, with a sentence that says where, to stop the script."""
@@ -50,8 +53,8 @@ class PipelineFinder:
         self.reached: set[Location] = set()
         queue_notes.install()
         queue_notes.queue_listeners.append(self._note_graph)
-        runners.on_create_threads.add(Layer.PROGRAM, self._start_none)
-        sessions.on_run.add(Layer.PROGRAM, self._check)
+        runners.on_create_threads.add(Layer.PROGRAM, self._hold_back_runner)
+        sessions.on_run.add(Layer.PROGRAM, self._on_run)
 
     def pipelines(self) -> list[Description | Declined]:
         """Lift every pipeline that has been built, in the order that the script built them."""
@@ -67,6 +70,7 @@ class PipelineFinder:
         return found
 
     def _note_graph(self, graph: tf.Graph) -> None:
+        """Note a graph in which a queue is being made, and the user's lines that are making it."""
         if not self._looking.is_finishing:
             self._graphs.setdefault(graph, None)
             stack = (Location(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None))
@@ -76,7 +80,8 @@ class PipelineFinder:
         """Take the tensors that a function returned for those that the script wants from its pipeline."""
         self._fetched += [t for t in tf.nest.flatten(results, expand_composites=True) if isinstance(t, tf.Tensor)]
 
-    def _start_none(self, proceed: Callable[[CreateThreads], Threads], event: CreateThreads) -> Threads:
+    def _hold_back_runner(self, proceed: Callable[[CreateThreads], Threads], event: CreateThreads) -> Threads:
+        """Start no runner thread, but keep the means to. With `--after-steps` they start as usual."""
         if self._looking.in_job():
             return proceed(event)
         self._graphs[event.session.graph] = event.session
@@ -86,7 +91,8 @@ class PipelineFinder:
         self._starters[event.session, event.runner] = start
         return []
 
-    def _check(self, proceed: Callable[[Run], list[np.ndarray]], run: Run) -> list[np.ndarray]:
+    def _on_run(self, proceed: Callable[[Run], list[np.ndarray]], run: Run) -> list[np.ndarray]:
+        """The hook on `sess.run`: record the run, let it through, or stop the script."""
         if self._looking.in_job() or threading.get_ident() in sessions.runner_threads:
             return proceed(run)
         kinds = set(map(ops.kind, run.needed_ops()))
@@ -132,7 +138,7 @@ class PipelineFinder:
     def _count_step(
         self, proceed: Callable[[Run], list[np.ndarray]], run: Run, is_main: bool, kinds: set[str]
     ) -> list[np.ndarray]:
-        """With `--after-steps`, the runners run, and so do the threads that feed queues."""
+        """Let a run through while `--after-steps` has steps left, and count it if it is one."""
         is_step = kinds & ops.DEQUEUES_AND_READS or steps.is_training_step(run.needed_ops())
         if is_step and (is_main or not kinds & ops.ENQUEUES):
             self._graphs[run.session.graph] = run.session
@@ -142,6 +148,7 @@ class PipelineFinder:
         return proceed(run)
 
     def _stop(self, run: Run, fetched: Sequence[tf.Tensor], reason: str) -> NoReturn:
+        """Note what the run fetches and feeds, and end the script. `reason` tells the user where."""
         self._graphs[run.session.graph] = run.session
         line = current_user_line()
         self._recorder.wait_for_threads(run)
@@ -155,6 +162,7 @@ class PipelineFinder:
 
 
 def _is_imported_into(graph: tf.Graph, other: tf.Graph) -> bool:
+    """Whether `other` has imported queue runners, with one of the same name for each of `graph`'s."""
     mine, theirs = ({runner.name for runner in queue_notes.runners_of(each)} for each in (graph, other))
     imported = any(not hasattr(runner.queue, "dequeue") for runner in queue_notes.runners_of(other))
     return imported and mine <= theirs

@@ -19,7 +19,7 @@ from tf1compat.program.looking import Looking
 from tf1compat.training import lifting, notes
 from tf1compat.training.description import Call, Run, Training
 
-#: The script is stopped once it has taken that many steps and used that much processor time on them.
+#: (steps, seconds of processor time). The script is stopped once it has reached both numbers of any pair.
 _ENOUGH = ((24, 3.0), (6, 30.0), (2, 120.0))
 #: While an optimizer has yet to run, the loop may not have shown all of its runs.
 _SECONDS_FOR_IDLE_OPTIMIZERS = 15.0
@@ -32,7 +32,7 @@ _MOST_CALLS_BEFORE_TRAINING = 32
 
 
 class StepRecorder:
-    """Follows the first session and thread that train. Runs of any other pass untouched."""
+    """Records the runs of the first session and thread that train. Runs of any other pass untouched."""
 
     def __init__(self, looking: Looking, finish: Callable[[], NoReturn]) -> None:
         self._looking, self._finish = looking, finish
@@ -64,11 +64,13 @@ class StepRecorder:
         return any(call.run.updates for call in self._calls)
 
     def _stop_before_closing(self, proceed: Callable[[Session], None], session: Session) -> None:
+        """Do the job before the session that trained is closed, since the job needs it."""
         if session is self._session and self._has_trained() and not self._looking.is_finishing:
             self._finish()
         proceed(session)
 
     def _record(self, proceed: Callable[[sessions.Run], list[np.ndarray]], event: sessions.Run) -> list[np.ndarray]:
+        """The hook on `sess.run`: keep what the run is fed, and fetch the batch that it dequeues too."""
         is_other = self._session and (event.session is not self._session or threading.get_ident() != self._thread)
         if self._looking.is_finishing or is_other or not (run := event.once(self._describe)):
             return proceed(event)
@@ -125,12 +127,14 @@ class StepRecorder:
         self._started_at = time.process_time()
 
     def _has_room(self) -> bool:
+        """Whether another call's batch may be kept. Later calls keep only their scalar feeds."""
         count = len(self._calls)
         return count < _LEAST_CALLS_WITH_BATCHES or (
             count < _MOST_CALLS_WITH_BATCHES and self._bytes < _MOST_BATCH_BYTES
         )
 
     def _keep(self, call: Call) -> None:
+        """Store a call, and stop the script if it was the last one needed."""
         if not call.run.writes:
             self._evaluations[call.run] = call
             return
@@ -143,6 +147,7 @@ class StepRecorder:
             self._finish()
 
     def _has_seen_enough(self) -> bool:
+        """Whether the loop has shown its pattern of runs, for long enough."""
         assert self._session
         if len(self._calls) >= _MOST_CALLS:
             return True
@@ -158,6 +163,7 @@ class StepRecorder:
         return any(rhythm.steps >= count and seconds >= least for count, least in _ENOUGH)
 
     def _refuse(self, run: Run, place: str) -> NoReturn:
+        """Stop the script, and have `training` raise, because the batch is dequeued inside `place`."""
         self._refusal = Unsupported(
             f"{run.location}: the training step takes its batch inside {place}, where it can't be recorded",
             "Take the batch outside, or feed it.",

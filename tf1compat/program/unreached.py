@@ -13,7 +13,7 @@ from tf1compat._locations import Location, is_cell, is_user_file
 from tf1compat.legacy import adapting
 from tf1compat.source import notebooks
 
-_MAKING_QUEUES = {
+_QUEUE_MAKERS = {
     *(f"{kind}input_producer" for kind in ("", "string_", "slice_", "range_")),
     *(f"{maybe}{order}batch{join}" for maybe in ("", "maybe_") for order in ("", "shuffle_") for join in ("", "_join")),
     *("FIFOQueue", "PaddingFIFOQueue", "RandomShuffleQueue", "DatasetDataProvider", "parallel_read"),
@@ -22,6 +22,8 @@ _MAKING_QUEUES = {
 
 
 class _Call(NamedTuple):
+    """A call in the user's source, known by the last part of the function's name."""
+
     file: str
     lines: range
     name: str
@@ -65,6 +67,7 @@ def _sources() -> Iterator[tuple[str, str, bool]]:
 
 
 def _calls_in(file: str, source: str, is_main: bool) -> Iterator[_Call]:
+    """The calls in one file, but for those under `if __name__ == ...` in a module that is not the main one."""
     pending: list[tuple[ast.AST, str | None, str | None]] = []
     with contextlib.suppress(SyntaxError, ValueError):
         pending.append((adapting.parse(source, file).tree, None, None))
@@ -81,5 +84,5 @@ def _calls_in(file: str, source: str, is_main: bool) -> Iterator[_Call]:
             # `batch` is also a method of a dataset, and of many a class of the user's.
             if name != "batch" or owner.endswith("train"):
                 lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-                yield _Call(file, lines, name, caller, name in _MAKING_QUEUES)
+                yield _Call(file, lines, name, caller, name in _QUEUE_MAKERS)
         pending += [(child, caller, class_name) for child in ast.iter_child_nodes(node)]

@@ -29,6 +29,7 @@ def files_imported(statement: ast.Import | ast.ImportFrom, path: Path, roots: Se
 
 
 def _files_along(folder: Path, parts: list[str]) -> list[Path]:
+    """The package and module files that importing `parts` from `folder` runs, outermost first."""
     files = []
     for part in parts:
         files += [file for file in (folder / part / "__init__.py", folder / f"{part}.py") if os.path.isfile(file)][:1]

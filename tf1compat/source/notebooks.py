@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 
 
 class Notebook(NamedTuple):
-    """What matters of a notebook."""
+    """A notebook's code cells, without their outputs."""
 
     path: str
     cells: list[Cell]

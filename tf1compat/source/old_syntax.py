@@ -17,6 +17,7 @@ _UNICODE_LITERALS = re.compile(r"^from\s+__future__\s+import\s+(\([^)]*|.*)\buni
 _HIGH_BYTES = re.compile(r"\\\\|((?:\\x[89a-fA-F][0-9a-fA-F])+)")
 _NEW_KEYWORDS = ("async", "await", "nonlocal")
 
+#: Respells one node in place, and returns whether only Python 2 accepts the old spelling.
 Rule = Callable[[Any], bool]
 _rules: dict[int, Rule] = {}
 
@@ -36,6 +37,7 @@ def convert(text: str) -> tuple[str, bool]:
 
 
 def _parse(text: str) -> Any:
+    """The lossless syntax tree of Python 2 source, which prints back with its comments and spacing."""
     grammar = pygram.python_grammar_no_print_statement if _PRINT_FUNCTION.search(text) else pygram.python_grammar
     # Names that have since become keywords get a trailing underscore, before the parser can mistake them.
     tokens = (
@@ -69,6 +71,8 @@ def _expand_tabs(tree: Any) -> bool:
 
 
 def _rule(*kinds: int) -> Callable[[Rule], Rule]:
+    """Register a rule for these kinds of node or token."""
+
     def register(rule: Rule) -> Rule:
         _rules.update(dict.fromkeys(kinds, rule))
         return rule
@@ -88,6 +92,7 @@ def _prepend(node: Any, text: str) -> None:
 
 @_rule(_SYMBOLS.print_stmt)
 def _print(node: Any) -> bool:
+    """`print x, y` becomes a call. A trailing comma is passed on as `end=Ellipsis`."""
     keyword, *parts = node.children
     options = []
     if parts[0].type == token.RIGHTSHIFT:
@@ -103,6 +108,7 @@ def _print(node: Any) -> bool:
 
 @_rule(token.NAME)
 def _bare_print(leaf: Any) -> bool:
+    """`print` alone becomes `print()`."""
     if leaf.value == "print" and leaf.parent.type == _SYMBOLS.simple_stmt:
         leaf.value = "print()"
     return False
@@ -110,6 +116,7 @@ def _bare_print(leaf: Any) -> bool:
 
 @_rule(_SYMBOLS.exec_stmt)
 def _exec(node: Any) -> bool:
+    """`exec code in names` becomes `exec(code, names)`."""
     keyword, code, *rest = node.children
     if not rest and code.type == _SYMBOLS.atom and code.children[0].type == token.LPAR:
         return False
@@ -122,6 +129,7 @@ def _exec(node: Any) -> bool:
 
 @_rule(_SYMBOLS.except_clause)
 def _except(node: Any) -> bool:
+    """`except E, e` becomes `except E as e`."""
     if len(node.children) < 4 or node.children[2].type != token.COMMA:
         return False
     node.children[2].value = " as "
@@ -130,6 +138,7 @@ def _except(node: Any) -> bool:
 
 @_rule(_SYMBOLS.raise_stmt)
 def _raise(node: Any) -> bool:
+    """`raise E, value` becomes a call that builds the exception."""
     if len(node.children) < 3 or node.children[2].type != token.COMMA:
         return False
     _prepend(node.children[1], f"{_RUNTIME}.python2.exception(")
@@ -139,6 +148,7 @@ def _raise(node: Any) -> bool:
 
 @_rule(_SYMBOLS.atom)
 def _backticks(node: Any) -> bool:
+    """An expression in backticks becomes `repr(...)`."""
     if node.children[0].type != token.BACKQUOTE:
         return False
     node.children[0].value, node.children[-1].value = " repr((", "))"
@@ -149,18 +159,21 @@ def _backticks(node: Any) -> bool:
 
 @_rule(token.NOTEQUAL)
 def _diamond(leaf: Any) -> bool:
+    """`<>` becomes `!=`."""
     old, leaf.value = leaf.value, "!="
     return bool(old == "<>")
 
 
 @_rule(token.NUMBER)
 def _number(leaf: Any) -> bool:
+    """`10L` loses its suffix, and `0755` becomes `0o755`."""
     old = leaf.value
     leaf.value = re.sub(r"^0(?=0*[1-7][0-7]*$)", "0o", old.rstrip("lL"))
     return bool(leaf.value != old)
 
 
 def _string(leaf: Any, literals_are_unicode: bool) -> bool:
+    """Respell `ur` literals, bytes that are not ASCII, and escapes that meant something else in a byte string."""
     old = leaf.value
     body = old.lstrip("uUbBrRfF")
     prefix = old[: -len(body)].lower()
@@ -189,6 +202,7 @@ def _as_utf8(found: re.Match[str]) -> str:
 
 @_rule(_SYMBOLS.testlist_safe)
 def _bare_tuple_in_comprehension(node: Any) -> bool:
+    """`[x for x in 1, 2]` gets parentheses round its tuple."""
     _prepend(node, "(")
     _append(node, ")")
     return True
@@ -196,6 +210,7 @@ def _bare_tuple_in_comprehension(node: Any) -> bool:
 
 @_rule(_SYMBOLS.funcdef, _SYMBOLS.lambdef, _SYMBOLS.old_lambdef)
 def _tuple_parameters(node: Any) -> bool:
+    """`def f((a, b))` gets a plain parameter, which is unpacked before the body. So does a lambda."""
     is_def = node.type == _SYMBOLS.funcdef
     header = node.children[2].children[1:-1] if is_def else node.children[1:-2]
     if header and header[0].type in (_SYMBOLS.typedargslist, _SYMBOLS.varargslist):

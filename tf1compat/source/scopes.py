@@ -77,6 +77,7 @@ def parameters(function: Function) -> list[ast.arg]:
 
 
 def _inside(scope: Scope) -> list[ast.AST]:
+    """The parts of a definition that belong to its own scope."""
     if isinstance(scope, ast.Lambda):
         return [*parameters(scope), scope.body]
     if isinstance(scope, Function):
@@ -103,6 +104,7 @@ def _evaluated_outside(scope: Scope) -> list[ast.AST]:
 
 
 def _bound_by(node: ast.AST) -> str | None:
+    """The name that a node binds, if it binds one."""
     match node:
         case ast.Name(ctx=ast.Store() | ast.Del()):
             return node.id
@@ -120,7 +122,7 @@ def _bound_by(node: ast.AST) -> str | None:
 
 
 def _walrus_targets(comprehension: Comprehension) -> set[str]:
-    """`:=` in a comprehension assigns to a variable of the function around it."""
+    """The names that `:=` assigns in a comprehension, which belong to the function around it."""
     names = set()
     for node in own_nodes(comprehension):
         if isinstance(node, ast.NamedExpr):

@@ -19,6 +19,7 @@ from tf1compat.hooks import when_imported, wrap
 from tf1compat.program.guard import changes
 from tf1compat.program.guard.outputs import files_under, is_training_output
 
+_Path = str | bytes | os.PathLike[str]
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_TRUNC
 _COMMAND_START = r"""(?:^|[;&|(`{]|\b(?:sudo|xargs|then|do|else|gsutil|git|s3)\b[^;&|\n]*?\s|-c\s+['"]?|-exec\s)\s*"""
 _DELETES = re.compile(_COMMAND_START + r"(?:\S*/)?(?:rm|rmdir|unlink|shred|del|rd)\s|\s(?:--?delete|-rmr?)\b", re.M)
@@ -38,6 +39,7 @@ def watch() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """The audit hook, which Python calls before it opens, moves or deletes a file."""
     if event == "open":
         path, _, flags = arguments
         if flags & _WRITING and not isinstance(path, int):
@@ -58,15 +60,20 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
                 changes.before_write(_path(path, within))
 
 
-def _path(path: Any, within: int | None = None) -> str:
-    """`within` is an open folder. Where /proc does not name it, the event of `shutil.rmtree` has covered its files."""
+def _path(path: _Path, within: int | None = None) -> str:
+    """The path of a file whose name may be relative to the descriptor `within`.
+
+    Where /proc does not name that folder, the event of `shutil.rmtree` has covered its files.
+    """
     return os.fsdecode(path) if within in (None, -1) else os.path.join(f"/proc/self/fd/{within}", os.fsdecode(path))
 
 
 def _watch_h5py(h5py: ModuleType) -> None:
-    """HDF5 opens its files in C."""
+    """Wrap h5py's opening of files, which happens in C and raises no audit event."""
 
-    def opening(original: Callable[..., Any], name: bytes, flags: int = 0, *args: Any, **kwargs: Any) -> Any:
+    def opening(
+        original: Callable[..., object], name: bytes, flags: int = 0, *args: object, **kwargs: object
+    ) -> object:
         if flags != h5py.h5f.ACC_RDONLY:
             changes.before_write(os.fsdecode(name))
         return original(name, flags, *args, **kwargs)
@@ -77,7 +84,8 @@ def _watch_h5py(h5py: ModuleType) -> None:
     wrap(h5py.h5f, "open")(lambda open_, name, flags=h5py.h5f.ACC_RDWR, **more: opening(open_, name, flags, **more))
 
 
-def _start_process(start: Callable[..., None], process: Any, args: Any, *more: Any, **options: Any) -> None:
+def _start_process(start: Callable[..., None], process: object, args: Any, *more: Any, **options: Any) -> None:
+    """Wrap `Popen`, to run nothing in place of a command that would delete."""
     given = [args] if isinstance(args, str | bytes | os.PathLike) else (args := list(args))
     words = list(map(os.fsdecode, given))
     command = " ".join(words) if options.get("shell") else shlex.join(words)
@@ -114,6 +122,7 @@ def _paths_in(command: str, cwd: str) -> list[str]:
 
 
 def _keep_outputs_among(paths: list[str]) -> None:
+    """Set aside the training output that a shell command with these paths could overwrite."""
     folders = list(filter(os.path.isdir, paths))
     files = [path for path in paths if path not in folders]
     # `cp FILE FOLDER` writes a file that the command does not spell out.
@@ -124,7 +133,8 @@ def _keep_outputs_among(paths: list[str]) -> None:
         changes.before_write(file)
 
 
-def _make_folder(mkdir: Callable[..., None], path: Any, *args: Any, **kwargs: Any) -> None:
+def _make_folder(mkdir: Callable[..., None], path: _Path, *args: object, **kwargs: object) -> None:
+    """Wrap `os.mkdir`, to accept an existing folder that a skipped command would have deleted."""
     if os.path.join(os.path.abspath(os.fsdecode(path)), "").startswith(tuple(_believed_gone)):
         with contextlib.suppress(FileExistsError):
             return mkdir(path, *args, **kwargs)

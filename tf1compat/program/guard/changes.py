@@ -28,6 +28,7 @@ _named: set[str] = set()
 
 
 def _renew_lock() -> None:
+    """Give a forked child a lock of its own, since another thread may have held the parent's."""
     global lock
     lock = threading.RLock()
 
@@ -42,7 +43,10 @@ def is_exempt() -> bool:
 
 
 def _noting(note: Callable[P, None]) -> Callable[P, None]:
-    """Run `note` alone and unwatched. If an original cannot be kept, the script's call fails and is not made."""
+    """Make `note` run under the lock, with its own file calls unwatched, and not at all in an exempt thread.
+
+    If an original cannot be kept, the script's call fails and is not made.
+    """
 
     @functools.wraps(note)
     def noting(*args: P.args, **kwargs: P.kwargs) -> None:
@@ -112,6 +116,7 @@ def before_save(prefix: str) -> None:
 
 
 def _note_write(path: str, is_output: bool) -> None:
+    """Keep an existing output, note an existing file of another kind, or mark a new output for removal."""
     if path in _settled or _is_housekeeping(path):
         return
     exists = os.path.lexists(path)
@@ -160,6 +165,7 @@ def _is_model_folder(path: str) -> bool:
 
 
 def _keep(path: str, is_deleted_next: bool, only_if_gone: bool = False) -> None:
+    """Set a file aside, to be put back at the end; with `only_if_gone`, only if nothing has taken its place."""
     if journal.is_held_by_another(folder, path):
         return
     before = journal.size_and_time(path)
@@ -169,12 +175,14 @@ def _keep(path: str, is_deleted_next: bool, only_if_gone: bool = False) -> None:
 
 
 def _note_other(path: str) -> None:
+    """Note a file that is not training's output, so that it is named if it changes."""
     if path not in _named:
         _named.add(path)
         journal.add(folder, journal.Entry("other", path, _place(), before=journal.size_and_time(path)))
 
 
 def _note_folder(path: str) -> None:
+    """Note a folder that is about to be made, and its missing parents."""
     if not os.path.lexists(path) and path not in _settled and not _is_housekeeping(path):
         _note_folder(os.path.dirname(path))
         _settled.add(path)
@@ -182,7 +190,7 @@ def _note_folder(path: str) -> None:
 
 
 def _is_housekeeping(path: str) -> bool:
-    """Devices, and the caches that Python and libraries keep for themselves."""
+    """Whether a path is a device, the journal, or a cache that Python or a library keeps for itself."""
     caches = (os.path.expanduser(os.path.join("~", name, "")) for name in (".cache", ".config", ".keras"))
     is_device = path.startswith(("/dev/", "/proc/")) and not path.startswith("/dev/shm/")
     return is_device or path.startswith((folder, *caches)) or "__pycache__" in path

@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What undoing a journal came to."""
+    """The files that were put back, the other files that the script changed, and what could not be undone."""
 
     put_back: set[str]
     changed: list[Entry]
@@ -139,18 +139,20 @@ def _undo(entry: Entry, outcome: Outcome) -> None:
 
 
 def _copy_over(source: str, path: str) -> None:
+    """Replace `path` with a copy of `source`, atomically."""
     draft = os.path.join(os.path.dirname(path), f".{os.urandom(4).hex()}.partial")
     shutil.copy2(source, draft, follow_symlinks=False)
     os.replace(draft, path)
 
 
 def _entries(folder: str) -> list[Entry]:
+    """The journal's entries in order, without a last one that was only half written."""
     with open(os.path.join(folder, _ENTRIES), "rb") as file:
         return [Entry(*json.loads(line)) for line in file if line.endswith(b"\n")]
 
 
 def _is_running(folder: str) -> bool:
-    """A journal that a power cut left behind holds nothing: its waiting process is gone."""
+    """True if a journal's undoing process is alive. Raises OSError if it is gone, as after a power cut."""
     with open(os.path.join(folder, "pid")) as file:
         pid = int(file.read())
     if os.name == "posix":
@@ -159,6 +161,7 @@ def _is_running(folder: str) -> bool:
 
 
 def _undo_after_the_command(folder: str) -> None:
+    """Wait until the command's end closes stdin, and undo the journal unless the command did."""
     with open(os.path.join(folder, "pid"), "w") as file:
         # Not the command's child, or a script that waits for all of its children would wait for this one.
         if child := os.fork() if os.name == "posix" else 0:

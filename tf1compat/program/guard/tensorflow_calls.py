@@ -6,7 +6,6 @@ import os
 import re
 import urllib.parse
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -19,6 +18,7 @@ from tf1compat.hooks.sessions import Run
 from tf1compat.program.guard import changes
 from tf1compat.program.guard.outputs import is_training_output
 
+#: A function of `changes` that is told of a path before it changes.
 Note = Callable[[str], None]
 _REMOTE = re.compile(r"(?!file:)\w+://")
 _remote_said: set[str] = set()
@@ -62,6 +62,7 @@ def watch() -> None:
 
 
 def _is_remote(path: str | bytes) -> bool:
+    """Whether the script is using a URL such as gs://. The command's own paths never count."""
     return bool(_REMOTE.match(os.fsdecode(path))) and not changes.is_exempt()
 
 
@@ -70,7 +71,10 @@ def _local(path: str | bytes) -> str:
 
 
 def _noted(path: str | bytes, note: Note) -> bytes:
-    """Note the change, and return where to make it. One to a remote file could not be undone, so it is diverted."""
+    """Note a change to `path`, and return where to make it.
+
+    A remote write could not be undone, so it goes to a stand-in in the journal's folder.
+    """
     if not _is_remote(path):
         note(_local(path))
         return os.fsencode(path)
@@ -84,6 +88,7 @@ def _noted(path: str | bytes, note: Note) -> bytes:
 
 
 def _watch_first_argument(module: object, name: str, note: Note) -> None:
+    """Wrap a function that writes to the path in its first argument."""
     wrap(module, name)(lambda original, path, *rest: original(_noted(path, note), *rest))
 
 
@@ -104,19 +109,21 @@ def _copy(copy: Callable[..., None], source: bytes, target: bytes, overwrite: bo
     copy(source, _noted(target, lambda path: changes.before_write(path, is_output)), overwrite)
 
 
-def _write_records(start: Callable[..., None], writer: object, path: Any, *args: Any, **kwargs: Any) -> None:
-    """Records are data, which the script may read back, so they go where it says even if that is remote."""
+def _write_records(start: Callable[..., None], writer: object, path: str, *args: object, **kwargs: object) -> None:
+    """Wrap TFRecordWriter. Records are data that the script may read back, so even remote ones are written."""
     if not _is_remote(path):
         changes.before_write(_local(path))
     start(writer, path, *args, **kwargs)
 
 
-def _noted_paths(paths: Any, note: Note) -> np.ndarray:
-    paths = np.asarray(paths, dtype=object)
-    return np.array([_noted(path, note) for path in paths.flat], dtype=object).reshape(paths.shape)
+def _noted_paths(paths: object, note: Note) -> np.ndarray:
+    """`_noted`, for each path of an array."""
+    array = np.asarray(paths, dtype=object)
+    return np.array([_noted(path, note) for path in array.flat], dtype=object).reshape(array.shape)
 
 
-def _run_eagerly(execute: Callable[..., Any], context: object, op_type: str, name: str, *inputs: Any) -> Any:
+def _run_eagerly(execute: Callable[..., object], context: object, op_type: str, name: str, *inputs: object) -> object:
+    """Wrap the execution of every eager op, to note the paths of those that write."""
     if op_type not in _WRITING_OPS:
         return execute(context, op_type, name, *inputs)
     values = list(inputs)
@@ -140,10 +147,12 @@ def _paths_written(run: Run) -> list[tuple[tf.Tensor, Note]]:
 
 
 def _has_effect(op: ops.Op) -> bool:
+    """Whether running `op` one more time would change a file, a queue or a variable."""
     return op.type in _WRITING_OPS or ops.kind(op) in ops.ELEMENT_SOURCES or steps.writes_variable(op)
 
 
 def _run_in_session(proceed: Callable[[Run], list[np.ndarray]], run: Run) -> list[np.ndarray]:
+    """The hook on `sess.run`: note the paths that it will write, and feed stand-ins for remote ones."""
     if run.is_fixed or changes.is_exempt() or not (written := run.once(_paths_written)):
         return proceed(run)
     feeds = dict(run.feeds)

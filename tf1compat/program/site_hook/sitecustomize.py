@@ -8,7 +8,7 @@ import sys
 
 
 class _Warning:
-    """Finds nothing. In a Python that has no tf1compat, it says so if TensorFlow is asked for."""
+    """An import finder that finds nothing. In a Python with no tf1compat, it warns if TensorFlow is imported."""
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, object, object) -> None
