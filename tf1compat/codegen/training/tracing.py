@@ -77,7 +77,8 @@ def trace_of(graph: tf.Graph) -> Trace:
 
 def position(op: Op) -> int:
     """Where `op` comes among its graph's ops, in the order that they were made."""
-    return creation_order(op) - 1
+    # Every graph gives 0 and 1 to its hidden source and sink.
+    return creation_order(op) - 2
 
 
 def start() -> None:
