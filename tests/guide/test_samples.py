@@ -10,7 +10,7 @@ from PIL import Image
 
 from tf1compat import records
 
-SAMPLES = Path(__file__).parent.parent / "samples"
+SAMPLES = Path(__file__).parents[2] / "samples"
 # The table in the samples' README: each script, and its twin's function if it has one.
 TABLE = re.findall(r"^\| `(\S+\.py)` \|.*\| (?:`(\w+)`|none.*) \|$", (SAMPLES / "README.md").read_text(), re.MULTILINE)
 
