@@ -20,7 +20,11 @@ class Origins:
 
     def comment(self, members: Iterable[Op]) -> list[str]:
         """The lines to put above a statement that stands for these ops."""
-        places = sorted(set(filter(None, map(ops.location, members))))
+        return self.naming(map(ops.location, members))
+
+    def naming(self, lines: Iterable[Location | None]) -> list[str]:
+        """The lines to put above a statement that stands for these of the script's."""
+        places = sorted(set(filter(None, lines)))
         self._places += [place for place in places if place not in self._places]
         return [f"# origins: {' '.join(str(self._places.index(place)) for place in places)}"] if places else []
 

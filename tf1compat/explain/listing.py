@@ -103,10 +103,19 @@ class Listing:
             yield name, [Row(old, tuple(printable(lines[number - 1]) for number in same)) for old, same in groups]
 
     def _spans_by_line(self, lines: Sequence[str], tree: ast.Module) -> dict[int, tuple[Span, ...]]:
-        statements = sorted((n.lineno, n.end_lineno or n.lineno) for n in ast.walk(tree) if isinstance(n, ast.stmt))
+        statements = sorted(
+            (node.lineno, _last_own_line(node)) for node in ast.walk(tree) if isinstance(node, ast.stmt)
+        )
         spans: dict[int, tuple[Span, ...]] = {}
         for number, line in enumerate(lines, 1):
             if places := self.origins.named_by(line):
                 _, last = next((statement for statement in statements if statement[0] > number), (number, number))
                 spans |= dict.fromkeys(range(number, last + 1), spans_of(places))
         return spans
+
+
+def _last_own_line(statement: ast.stmt) -> int:
+    """The statements in a block have origins of their own, so one that opens a block ends with its header."""
+    if body := getattr(statement, "body", None):
+        return max(statement.lineno, body[0].lineno - 1)
+    return statement.end_lineno or statement.lineno

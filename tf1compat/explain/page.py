@@ -38,12 +38,12 @@ class Page:
     def remark(self, text: str) -> None:
         _add_prose(_add(self._body, "p", css="remark"), printable(text))
 
-    def traps(self, traps: Sequence[str]) -> None:
-        if traps:
-            self.heading("Traps", "h3")
-            bullets = _add(self._body, "ul", css="traps")
-            for trap in traps:
-                _add_prose(_add(bullets, "li"), trap)
+    def bullets(self, title: str, items: Sequence[str]) -> None:
+        if items:
+            self.heading(title, "h3")
+            bullets = _add(self._body, "ul", css="bullets")
+            for item in items:
+                _add_prose(_add(bullets, "li"), item)
 
     def drawing(self, outline: Outline) -> None:
         self.heading("Stages", "h3")

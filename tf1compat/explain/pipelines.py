@@ -25,7 +25,7 @@ def explain(pipelines: Mapping[int, Description], form: str, script: str) -> Non
             page.heading(each.title)
             if each.listing:
                 page.side_by_side([each.listing])
-            page.traps(each.traps)
+            page.bullets("Traps", each.traps)
             page.drawing(each)
             layout = dataclasses.replace(layout_of(description), names=each.names)
             page.examples(examples.of_both_sides(description, layout))

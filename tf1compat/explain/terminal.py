@@ -24,7 +24,7 @@ def show(outline: Outline) -> None:
     _print(_stages(outline))
     if outline.listing:
         show_lines("The decoder, line by line:", outline.listing, leaving_out=FACTORY)
-    show_traps("Traps in porting this pipeline:", outline.traps)
+    show_list("Traps in porting this pipeline:", outline.traps)
 
 
 def show_lines(title: str, listing: Listing, leaving_out: str = "") -> None:
@@ -41,12 +41,12 @@ def show_lines(title: str, listing: Listing, leaving_out: str = "") -> None:
         _print(Text(title, "bold"), table)
 
 
-def show_traps(title: str, traps: Sequence[str]) -> None:
+def show_list(title: str, items: Sequence[str]) -> None:
     bullets = Table.grid("", "", padding=(0, 1))
     bullets.columns[1].overflow = "fold"
-    for trap in traps:
-        bullets.add_row(" -", Text(trap))
-    if traps:
+    for item in items:
+        bullets.add_row(" -", Text(item))
+    if items:
         _print(Text(title, "bold yellow"), bullets)
 
 

@@ -17,6 +17,7 @@ from tf1compat.codegen import literals
 from tf1compat.codegen.formatting import formatted, import_block
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, indented
+from tf1compat.codegen.origins import Origins
 from tf1compat.codegen.training import layers, polish, recurrent, settings
 from tf1compat.codegen.training.bodies import Body, Writing
 from tf1compat.codegen.training.classes import Definitions
@@ -55,12 +56,18 @@ def support_file(name: str) -> str:
     return (importlib.resources.files(__package__) / "support" / name).read_text(encoding="utf-8")
 
 
-def write(methods: Sequence[Method], variables: Sequence[tf.Variable], start: Mapping[str, np.ndarray]) -> Written:
+def write(
+    methods: Sequence[Method],
+    variables: Sequence[tf.Variable],
+    start: Mapping[str, np.ndarray],
+    origins: Origins | None = None,
+) -> Written:
     scope = Scope(methods, variables, start)
     structure = Structure(scope, layers.find(scope, recurrent.find(scope)))
     model, module = Module("model_data.npz"), Module("trainer_data.npz")
     helpers = definitions_in(support_file("equivalents.py"))
     for each in (model, module):
+        each.origins = origins
         each.names |= dict.fromkeys([*helpers, *_LIBRARY_IMPORTS, "Trainer", "flags"], "")
     trainer = Trainer(structure, module)
     uses = {tensor.name: use for use in structure.uses for tensor in use.outputs}

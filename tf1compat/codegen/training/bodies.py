@@ -36,6 +36,8 @@ from tf1compat.pipeline.fragments import Fragment
 #: Stand for a bool that the script passed as `is_training`. Wherever one appears, it becomes a parameter.
 MODES = {True: "TRAINING_ON", False: "TRAINING_OFF"}
 MODE_NAME = re.compile(r"(?i)(is_?)?(train(ing)?)(_?(phase|mode))?|phase(_?train)?")
+#: Added to the order of the statements that come after the tape, and again for those that come after a write.
+LATER = 1e8
 _METHODS = {"Assign": "assign", "AssignAdd": "assign_add", "AssignSub": "assign_sub"}
 _NOT_IN_A_MODEL = {"Placeholder", "IteratorGetNext", "Unstage", *ops.ELEMENT_SOURCES}
 
@@ -433,6 +435,11 @@ class Body(Decoder):
                 result.text, result.order, result.named, result.whole = statement.text, statement.order, True, None
                 effects = statement.block.effects
                 effects[:] = [result if node is statement else node for node in effects]
+
+    def _origin_comment(self, nodes: list[Node]) -> list[str]:
+        made, positions = self.recording.operations, [round(node.order % LATER) for node in nodes]
+        members = [made[position] for position in positions if 0 < position < len(made)]
+        return self.structure.origin_comment(members, self.invocation, self.module)
 
     def results_in_order(self) -> list[tf.Tensor]:
         return sorted(self.returned, key=lambda tensor: (position(tensor.op), tensor.value_index))

@@ -6,7 +6,7 @@ import ast
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tf1compat.codegen import user_helpers
@@ -197,20 +197,18 @@ class Definitions:
             found = stem + number if stem + number not in self.module.names else f"{name}_{int(number) + 1}"
         return found
 
+    def _declarations(self, instance: Instance) -> Iterator[str]:
+        for member, attribute in instance.members.items():
+            if self.is_written(member):
+                variables = self.structure.variables_in(member)
+                yield from self.structure.origin_comment(variables, instance.invocations[0], self.module)
+                yield f"self.{attribute} = {self.constructor_of(member, self.module)}"
+
     def _class(
         self, definition: Definition, merger: _Merger, body: list[str], optional: list[str], bodies: list[Body]
     ) -> list[str]:
         instances = {each: instance for each in bodies if (instance := self._instance(each))}
-        declared = {
-            instance: merging.parse(
-                [
-                    f"self.{attribute} = {self.constructor_of(member, self.module)}"
-                    for member, attribute in instance.members.items()
-                    if self.is_written(member)
-                ]
-            )
-            for instance in set(instances.values())
-        }
+        declared = {instance: merging.parse(list(self._declarations(instance))) for instance in set(instances.values())}
         constructor = merger.merged({each: declared[instance] for each, instance in instances.items()}, in_call=False)
         constructor, body = polish.without_defaults(constructor), polish.without_defaults(body)
         taken = {*TAKEN_ATTRIBUTES, *(each.name for each in definition.parameters)}

@@ -107,6 +107,7 @@ def align(bodies: Mapping[Key, list[Statement]]) -> list[Row[Key]]:
             if change == "equal":
                 for row, each in zip(rows[start:end], body[first:last], strict=True):
                     row.literals[key] = each.literals
+                    row.statement.comments += [line for line in each.comments if line not in row.statement.comments]
             else:
                 merged += [Row(each, {key: each.literals}) for each in body[first:last]]
         rows = merged

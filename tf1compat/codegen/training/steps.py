@@ -11,7 +11,7 @@ from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, indented
 from tf1compat.codegen.statements import Node
 from tf1compat.codegen.training import optimizers, polish, settings
-from tf1compat.codegen.training.bodies import Body, Writing
+from tf1compat.codegen.training.bodies import LATER, Body, Writing
 from tf1compat.codegen.training.gradients import TAPE_GRADIENT, Gradients, Lists
 from tf1compat.codegen.training.scope import declined, is_switch, variable_behind
 from tf1compat.codegen.training.structure import Member
@@ -20,8 +20,6 @@ from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
 
 _END_OF_TAPE = "END_OF_TAPE"
-#: Added to the order of the statements that come after the tape, and again for those that come after a write.
-_LATER = 1e8
 
 
 class Attributes(Lists, Protocol):
@@ -175,9 +173,9 @@ class Step(Body):
         for node in statements:
             if not has_tape:
                 node.text = node.text.replace(f"{TAPE_GRADIENT}(", "tf.gradients(")
-            node.order += 2 * _LATER if node in late else _LATER if has_tape and node not in taped else 0
+            node.order += 2 * LATER if node in late else LATER if has_tape and node not in taped else 0
         if has_tape:
-            self._as_effect(self.code.add(self.top, text=_END_OF_TAPE, order=_LATER / 2))
+            self._as_effect(self.code.add(self.top, text=_END_OF_TAPE, order=LATER / 2))
         names, lines = self.code.write(
             self.top, {*self.module.names, *self.writing.module.names, "self", "tape", "flags"}
         )

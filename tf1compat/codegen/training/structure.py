@@ -9,13 +9,14 @@ from __future__ import annotations
 import inspect
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType
 from typing import TypeAlias
 
+from tf1compat._locations import Location
 from tf1compat.codegen.invocations import Invocation
-from tf1compat.codegen.module import identifier
+from tf1compat.codegen.module import Module, identifier
 from tf1compat.codegen.training.layers import Layer, LayerUse
 from tf1compat.codegen.training.scope import Scope
 from tf1compat.codegen.training.tracing import position
@@ -94,6 +95,15 @@ class Structure:
         while found[-1] is not self.root:
             found.append(self.parent(found[-1]))
         return found[::-1]
+
+    def origin_comment(self, members: Iterable[Op], invocation: Invocation, module: Module) -> list[str]:
+        """If `module` asks for it, a comment that names the lines of `invocation` during which these ops were made."""
+        if not module.origins:
+            return []
+        own = self.root if self.is_network(invocation) else invocation
+        stacks = filter(None, map(self.scope.recording.stack, members))
+        places = (next((each for each in stack if self._kept(each.invocation) is own), stack[0]) for stack in stacks)
+        return module.origins.naming(Location(each.invocation.code.co_filename, each.line) for each in places)
 
     def is_network(self, invocation: Invocation) -> bool:
         return invocation is self._network

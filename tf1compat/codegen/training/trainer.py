@@ -147,6 +147,9 @@ class Trainer:
     def own_members(self, definitions: Definitions) -> Iterator[str]:
         """The statements that make the models, and the variables that belong to none."""
         for member, attribute in list(self.own.items()):
+            if definitions.is_written(member):
+                variables = self.structure.variables_in(member)
+                yield from self.structure.origin_comment(variables, self.structure.root, self.module)
             if isinstance(member, Op):
                 yield f"self.{attribute} = {self._own_variable(member)}"
             elif definitions.is_written(member):

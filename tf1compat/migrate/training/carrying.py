@@ -45,6 +45,8 @@ class Carried:
     #: What must come before the loop, in its function.
     before: list[ast.stmt] = field(default_factory=list)
     lines: set[Location] = field(default_factory=set)
+    #: The old statement behind each node of the new ones.
+    origins: dict[ast.AST, Location] = field(default_factory=dict)
     #: Why each statement was left out.
     left_out: dict[Location, str] = field(default_factory=dict)
     runs: list[Run] = field(default_factory=list)
@@ -155,6 +157,8 @@ class Carrier:
         else:
             new = self._calls.statement(old, where, self) or [self._with_children(old, where)]
         self._note_lines(old, where)
+        for node in (node for each in new for node in ast.walk(each)):
+            self.carried.origins.setdefault(node, where.place(old))
         return new
 
     def _compound(self, old: Any, where: Namespace) -> list[ast.stmt]:

@@ -30,21 +30,10 @@ def migrate(script: Script, output: str, settings: Settings, force: bool, verify
     """Run `script` for a few steps, write the program to `output`, and exit."""
     folder, project, started_in = os.path.abspath(output), project_of(script.target), os.getcwd()
     _check_free(folder, output, force)
-    observer: Observer | None = None
 
-    def observe() -> None:
-        from tf1compat.migrate.training.observing import Observer
-
-        nonlocal observer
-        observer = Observer()
-
-    def job(training: Training) -> int:
-        from tf1compat.codegen.training import tracing
+    def job(training: Training, observer: Observer) -> int:
         from tf1compat.migrate.training import program, proof, report
 
-        assert observer
-        tracing.stop()
-        sys.setrecursionlimit(_DEEPEST_CALLS)
         written = program.write(training, observer, script, project, folder)
         if os.getcwd() != started_in:
             written.notes.append(f"Relative paths start from {os.getcwd()}, where the script had moved to.")
@@ -55,8 +44,29 @@ def migrate(script: Script, output: str, settings: Settings, force: bool, verify
         report.show(written, shown, output)
         return 0
 
+    with_observed(script, job)
+
+
+def with_observed(script: Script, job: Callable[[Training, Observer], int]) -> NoReturn:
+    """As `with_training`, for a job that writes the program."""
+    observer: Observer | None = None
+
+    def observe() -> None:
+        from tf1compat.migrate.training.observing import Observer
+
+        nonlocal observer
+        observer = Observer()
+
+    def when_stopped(training: Training) -> int:
+        from tf1compat.codegen.training import tracing
+
+        assert observer
+        tracing.stop()
+        sys.setrecursionlimit(_DEEPEST_CALLS)
+        return job(training, observer)
+
     parsers.watch()
-    with_training(script, job, observe)
+    with_training(script, when_stopped, observe)
 
 
 def _check_free(folder: str, output: str, force: bool) -> None:
