@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import keyword
 import re
 from collections.abc import Collection
 
@@ -123,4 +124,5 @@ def _repeats(body: list[str], start: int, size: int, once: set[str]) -> list[lis
 
 
 def _free(name: str, taken: Collection[str]) -> str:
+    taken = {*taken, *keyword.kwlist}
     return next(each for each in (name, *(f"{name}_{n}" for n in range(2, len(taken) + 3))) if each not in taken)
