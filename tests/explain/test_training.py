@@ -13,9 +13,9 @@ NETWORK = """
             scaled = x * gain
             return tf.tanh(scaled)
     def network(x):
-        x = block(x, "a")
-        x = block(x, "b")
-        x = block(x, "c")
+        x = block(x, "block1")
+        x = block(x, "block2")
+        x = block(x, "block3")
         x = tf.nn.leaky_relu(x)  # [bold] \x1b[31m
         return x
 """
@@ -67,7 +67,7 @@ def test_model_optimizer_and_loop_are_beside_their_old_lines_with_only_their_tra
     loop = next(index for index, (_, right) in enumerate(rows) if right.startswith("for block in"))
     assert [left.split()[0] for left, _ in rows[loop + 1 : loop + 4]] == ["8", "9", "10"]
 
-    traps = " ".join(done.stdout.partition("Traps in")[2].split())
+    traps = " ".join(done.stdout.partition("Traps in")[2].partition("Left out")[0].split())
     assert re.findall(r"- (\S+:\d+): ", traps) == ["layers_of_mine.py:11", *["train.py:8"] * 3]
     assert all(words in traps for words in ("slope is 0.2", "epsilon is 1e-10", "starts at 1", "decay is 0.5"))
     assert "[bold]" in done.stdout
