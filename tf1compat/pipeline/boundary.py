@@ -16,6 +16,7 @@ _ONLY_LOOKS = {"Shape", "ShapeN", "Size", "Rank", "Assert", "NoOp"}
 
 
 def dequeued_values(last_dequeue: Op) -> tuple[Value, ...]:
+    """What a dequeue or read returned to the script."""
     return tuple(last_dequeue.outputs) if ops.kind(last_dequeue) in ops.READS else dequeued(last_dequeue)
 
 
@@ -49,7 +50,7 @@ def outputs_of(last_dequeue: Op, fetched: Sequence[tf.Tensor], batched: bool) ->
 def _without_unused_bucket_details(
     last_dequeue: Op, values: tuple[Value, ...], fetched: Sequence[tf.Tensor]
 ) -> tuple[Value, ...]:
-    """Bucketing puts the bucket's number, and perhaps the lengths, ahead of the batch. Scripts often discard them."""
+    """Drop the bucket's number and lengths, which come ahead of the batch, if the script never uses them."""
     if not last_dequeue.name.rpartition("/")[2].startswith("dequeue_top"):
         return values
     details = 2 if "bucket_by_sequence_length" in last_dequeue.name else 1
@@ -58,6 +59,7 @@ def _without_unused_bucket_details(
 
 
 def _is_parsed(tensor: tf.Tensor) -> bool:
+    """Whether a tensor holds records that are parsed later."""
     if tensor.dtype != tf.string:
         return False
     passed = ops.reachable(
@@ -67,6 +69,7 @@ def _is_parsed(tensor: tf.Tensor) -> bool:
 
 
 def _is_model(op: Op) -> bool:
+    """Whether `op` computes with its input, and is not a shape, assertion, summary or gradient."""
     asserts = any(part.lower().startswith("assert") for part in op.name.split("/"))
     return not (
         op.type in _ONLY_LOOKS or asserts or op.type.endswith(("Summary", "SummaryV2")) or steps.is_gradient(op)
@@ -97,7 +100,7 @@ def _meets_weights(users: Collection[Op]) -> bool:
 
 
 def _before_control_flow(tensor: tf.Tensor, conditional: Collection[Op], decoding: Collection[Op]) -> list[tf.Tensor]:
-    """A tensor inside the model's `cond` or `while_loop` cannot be fetched, so those that go into that stand for it."""
+    """`tensor`, or if it is inside a `cond` or `while_loop` and can't be fetched, the tensors that enter that."""
     if tensor.op not in conditional:
         return [tensor]
     inside = ops.reachable([tensor.op], lambda op: [p for p in ops.parents(op) if p in conditional and p in decoding])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ import tensorflow as tf
 from tf1compat._locations import Location
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op, Value
+from tf1compat.hooks.runners import QueueRunner
 from tf1compat.pipeline.feeding import Feeding
 from tf1compat.pipeline.stages import Stage
 from tf1compat.pipeline.state import State
@@ -20,6 +21,8 @@ S = TypeVar("S", bound=Stage)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Description:
+    """One input pipeline. `root` is its last stage, from which the others are reached."""
+
     name: str
     root: Stage
     #: The script's tensors that `root` stands for, flat.
@@ -31,7 +34,7 @@ class Description:
     #: Every dequeue, read, queue and QueueRunner of the pipeline.
     dequeues: tuple[Op, ...]
     queues: tuple[Op, ...]
-    runners: tuple[Any, ...]
+    runners: tuple[QueueRunner, ...]
     state: State
     #: Summaries and spare dequeues that take an element away whenever the script runs them.
     side_consumers: tuple[Op, ...] = ()
@@ -51,6 +54,7 @@ class Description:
         return ops.location(self.last_dequeues[0])
 
     def stages(self, of_type: type[S]) -> list[S]:
+        """The stages of one type, sources first."""
         return [stage for stage in self.root.walk() if isinstance(stage, of_type)]
 
     def pack(self, flat: Sequence[Any]) -> Any:
@@ -65,14 +69,15 @@ class Description:
         return "\n".join([f"pipeline {self.name}", *lines, f"  -> {yields}"])
 
 
-def _rows(stage: Stage, indent: str) -> Any:
+def _rows(stage: Stage, indent: str) -> Iterator[tuple[str, Location | None]]:
+    """Each stage's text and line for printing, sources first."""
     for source in stage.sources:
         yield from _rows(source, indent + ("| " if len(stage.sources) > 1 else ""))
     yield f"{indent}{stage!r}", stage.location
 
 
 def type_of(value: Value) -> str:
-    """Such as `float32[8,?,3]`."""
+    """A value's dtype and shape as text, such as `float32[8,?,3]`."""
     shape = value.shape
     dimensions = "..." if shape.rank is None else ",".join("?" if n is None else str(n) for n in shape.as_list())
     return f"{'sparse ' if isinstance(value, tf.SparseTensor) else ''}{value.dtype.base_dtype.name}[{dimensions}]"

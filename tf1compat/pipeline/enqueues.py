@@ -14,12 +14,16 @@ _SPARSE_STORES = ("AddSparseToTensorsMap", "AddManySparseToTensorsMap")
 
 @dataclass(frozen=True)
 class Condition:
+    """A `cond` around an op, which runs only when `predicate` has the `expected` value."""
+
     predicate: tf.Tensor
     expected: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Enqueue:
+    """An enqueue op, with its values as the script gave them to the batching function."""
+
     op: Op
     values: tuple[Value, ...]
     many: bool
@@ -30,11 +34,13 @@ class Enqueue:
 
     @property
     def effects(self) -> list[Op]:
+        """The ops that must run before it, such as assertions, other than those of a `cond` around it."""
         pivots = ops.guarded(ops.in_order(ops.ancestors(self.op.control_inputs, stop_at=ops.ELEMENT_SOURCES)))
         return [op for op in self.op.control_inputs if op not in pivots]
 
 
 def parse_enqueue(op: Op) -> Enqueue:
+    """Undo what `keep_input` and sparse tensors add around an enqueue's values."""
     conditions, handle = [], op.inputs[0]
     while handle.op.type in ops.SWITCHES:
         conditions.append(Condition(ops.origin(handle.op.inputs[1]), bool(handle.value_index)))
@@ -48,12 +54,14 @@ def parse_enqueue(op: Op) -> Enqueue:
 
 
 def outside_cond(tensor: tf.Tensor) -> tf.Tensor:
+    """The tensor as it was before it was switched into a `cond`."""
     while tensor.op.type in ops.SWITCHES:
         tensor = tensor.op.inputs[0]
     return tensor
 
 
 def _row_mask(tensors: list[tf.Tensor]) -> tf.Tensor | None:
+    """The `keep_input` vector, if every tensor is the kept rows of a `dynamic_partition` by it."""
     if not all(t.op.type == "DynamicPartition" and t.value_index == 1 and len(t.op.outputs) == 2 for t in tensors):
         return None
     (selector, *others) = {tensor.op.inputs[1].op for tensor in tensors}
@@ -63,7 +71,7 @@ def _row_mask(tensors: list[tf.Tensor]) -> tf.Tensor | None:
 
 
 def _stored_sparse(tensor: tf.Tensor) -> tf.SparseTensor | None:
-    """A sparse tensor crosses a queue as a handle into a table on the side."""
+    """The SparseTensor that `tensor` stands for, if any. One crosses a queue as a handle into a table."""
     if tensor.op.type != "ExpandDims":
         return None
     handle = tensor.op.inputs[0].op
@@ -96,5 +104,6 @@ def dequeued(op: Op) -> tuple[Value, ...]:
 
 
 def _sparse_restore(tensor: tf.Tensor) -> Op | None:
+    """The op that turns a dequeued handle back into a SparseTensor, if there is one."""
     squeezes = [op for op in tensor.consumers() if op.type == "Squeeze"]
     return next((op for s in squeezes for op in ops.consumers(s) if op.type == "TakeManySparseFromTensorsMap"), None)

@@ -30,6 +30,7 @@ class Format:
 
 
 def format_of(reader: ops.Op) -> Format | None:
+    """A reader op's format and options; None if it is not one of the five."""
     if ops.kind(reader) not in _READERS:
         return None
     attributes = reader.node_def.attr

@@ -21,6 +21,8 @@ _REPEATABLE = {
 
 @dataclass(frozen=True, eq=False)
 class Fragment:
+    """The ops that compute `outputs` from `inputs`, in the script's own graph."""
+
     #: One for each component of the incoming element; None where it is ignored.
     inputs: tuple[Value | None, ...]
     outputs: tuple[Value, ...]
@@ -31,10 +33,12 @@ class Fragment:
 
     @property
     def input_tensors(self) -> list[tf.Tensor]:
+        """The inputs that are used, as dense tensors."""
         return ops.tensors_of(value for value in self.inputs if value is not None)
 
     @property
     def is_identity(self) -> bool:
+        """Whether it only passes its inputs on, in their order."""
         return (
             not self.effects
             and len(self.inputs) == len(self.outputs)
@@ -117,6 +121,7 @@ def check_liftable(members: Iterable[Op]) -> None:
 
 
 def is_liftable(op: Op) -> bool:
+    """Whether `op` needs no feed, and keeps no state between elements other than a random stream."""
     kind = ops.kind(op)
     if kind == "Placeholder" or steps.writes_variable(op):
         return False

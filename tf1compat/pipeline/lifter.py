@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -14,6 +13,7 @@ from tf1compat._messages import counted
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op, Value
 from tf1compat.graph.steps import needed_ops
+from tf1compat.hooks.runners import QueueRunner
 from tf1compat.pipeline import fragments, producers
 from tf1compat.pipeline.enqueues import Enqueue, dequeued, outside_cond, parse_enqueue
 from tf1compat.pipeline.feeding import Feeding, feedings_of, step_feeds
@@ -61,11 +61,11 @@ class _Step:
 
 
 class Lifter:
-    """Lifts one pipeline, and keeps what it met on the way."""
+    """Lifts one pipeline, and keeps the queues, dequeues and runners that it meets on the way."""
 
     def __init__(self, wiring: Wiring, state: State) -> None:
         self.wiring, self.state = wiring, state
-        self.runners: list[Any] = []
+        self.runners: list[QueueRunner] = []
         self.feedings: list[Feeding] = []
         self.dequeues: list[Op] = []
         self.queues: list[Op] = []
@@ -77,7 +77,7 @@ class Lifter:
         return self._stream([step], (None,) * len(outputs))
 
     def _stream(self, steps: Sequence[_Step], shapes: tuple[Shape | None, ...]) -> Stage:
-        """Steps that share their sources, as one stream."""
+        """The stage for steps that share their sources: those sources, and a Map unless they only pass them on."""
         first = steps[0]
         if not first.dequeues and not first.fed and any(ops.kind(op) in ops.PYTHON for op in first.members):
             raise ops.declined(
@@ -99,7 +99,9 @@ class Lifter:
         branches = []
         for step in steps:
             inputs = [
-                value for stage, dequeue in zip(sources, step.dequeues, strict=True) for value in _given(stage, dequeue)
+                value
+                for stage, dequeue in zip(sources, step.dequeues, strict=True)
+                for value in _delivered_by(stage, dequeue)
             ]
             branches.append(self._fragment([*inputs, *step.fed] or [None], step))
         if all(branch.is_identity for branch in branches):
@@ -108,8 +110,9 @@ class Lifter:
         return Map(decoder, (source,), first.outputs, tuple(branches), shapes)
 
     def _fed(self, feeding: Feeding, step: _Step, shapes: tuple[Shape | None, ...]) -> Fed:
-        insisted = {v.name: shape for v, shape in zip(step.outputs, shapes, strict=True) if isinstance(v, tf.Tensor)}
-        specs = tuple(tf.TensorSpec(t.shape.merge_with(insisted.get(t.name)), t.dtype.base_dtype) for t in step.fed)
+        """The stage for what Python feeds to a step, with a note that says so."""
+        required = {v.name: shape for v, shape in zip(step.outputs, shapes, strict=True) if isinstance(v, tf.Tensor)}
+        specs = tuple(tf.TensorSpec(t.shape.merge_with(required.get(t.name)), t.dtype.base_dtype) for t in step.fed)
         calls = counted(len(feeding.calls), "call")
         self.notes.append(
             f"{ops.location(step.op) or step.op.name}: this queue is fed from Python. The pipeline starts at what "
@@ -120,11 +123,13 @@ class Lifter:
 
     @staticmethod
     def _side_by_side(sources: list[Stage], op: Op) -> Stage:
+        """One stage for a step's sources: a Zip of several, the only one, or Steps if it has none."""
         if len(sources) > 1:
             return Zip(op, tuple(sources), tuple(value for source in sources for value in source.element))
         return sources[0] if sources else Steps(op, (), (), None)
 
     def _fragment(self, inputs: Sequence[Value | None], step: _Step) -> Fragment:
+        """A step's decoder, checked to be a function of its element, with its variables frozen."""
         fragment = fragments.between(inputs, step.outputs, step.effects)
         fragments.check_liftable(fragment.ops)
         conditional = ops.guarded(ops.in_order(ops.ancestors(step.members)))
@@ -135,7 +140,7 @@ class Lifter:
         return fragment
 
     def _source_key(self, dequeue: Op) -> tuple[object, ...]:
-        """Equal for dequeues that draw alike from one stream."""
+        """A key that is equal for dequeues that take from one queue in the same way."""
         if ops.kind(dequeue) in ops.COUNTERS:
             return (dequeue,)
         reader = _format_of(dequeue) if ops.kind(dequeue) in ops.READS else None
@@ -149,6 +154,7 @@ class Lifter:
         return self.state.queue_of(dequeue)
 
     def _count_of(self, dequeue: Op) -> int | None:
+        """How many elements a dequeue or read takes at once; None if it takes them singly."""
         if ops.kind(dequeue) not in ("QueueDequeueMany", "QueueDequeueUpTo", "ReaderReadUpTo"):
             return None
         count = ops.origin(dequeue.inputs[-1])
@@ -193,7 +199,8 @@ class Lifter:
         return source
 
     def _queue(self, queue: Op, dequeue: Op) -> Stage:
-        feeds = self._feeds(queue, dequeue)
+        """The stage for a queue and all that fills it: a Bucket, a Producer or a Queue."""
+        feeds = self._threads_filling(queue, dequeue)
         enqueues = [parse_enqueue(op) for op in dict.fromkeys(enqueue for _, _, enqueue in feeds)]
         buckets = self._buckets(queue, enqueues)
         if buckets:
@@ -217,8 +224,8 @@ class Lifter:
         spare = tuple(root for _, root, enqueue in feeds if enqueue not in leaders)
         return Queue(queue, streams, enqueues[0].values, len(feeds), shapes, spare)
 
-    def _feeds(self, queue: Op, dequeue: Op) -> list[tuple[Any, Op, Op]]:
-        """The threads that fill a queue, once it is clear that nothing else does."""
+    def _threads_filling(self, queue: Op, dequeue: Op) -> list[tuple[QueueRunner | None, Op, Op]]:
+        """The threads that fill a queue. Declines a queue that anything else fills."""
         if ops.kind(queue) not in ops.QUEUES:
             raise ops.declined(dequeue, "the queue to take from is chosen as the script runs", _BY_HAND)
         if ops.kind(queue) == "PriorityQueue":
@@ -252,6 +259,7 @@ class Lifter:
         return feeds
 
     def _check_only_enqueues(self, root: Op, enqueues: Sequence[Op]) -> None:
+        """Decline a thread whose op, `root`, has other effects besides these enqueues."""
         extras = ops.ancestors([root], stop_at=ops.ELEMENT_SOURCES) - ops.ancestors(
             enqueues, stop_at=ops.ELEMENT_SOURCES
         )
@@ -261,6 +269,7 @@ class Lifter:
         fragments.check_liftable(extras)
 
     def _enqueued(self, enqueue: Enqueue, steps: list[_Step], shapes: tuple[Shape | None, ...]) -> Stage:
+        """The stream that an enqueue puts into its queue, after `keep_input` and `enqueue_many`."""
         if enqueue.many:
             shapes = tuple(None if shape is None else (None, *shape) for shape in shapes)
         if enqueue.conditions or enqueue.row_mask is not None:
@@ -277,34 +286,37 @@ class Lifter:
 
     def _buckets(self, top: Op, collectors: list[Enqueue]) -> Stage | None:
         """Recognise `contrib.training.bucket`: a queue for each bucket, and one on top for their batches."""
-        takes = [enqueue.op.inputs[-1].op for enqueue in collectors]
-        if len(takes) < 2 or not all(
-            ops.kind(take) in ("QueueDequeueMany", "QueueDequeueUpTo")
-            and [t.name for t in enqueue.op.inputs[2:]] == [t.name for t in take.outputs]
+        batch_dequeues = [enqueue.op.inputs[-1].op for enqueue in collectors]
+        if len(batch_dequeues) < 2 or not all(
+            ops.kind(batch_dequeue) in ("QueueDequeueMany", "QueueDequeueUpTo")
+            and [t.name for t in enqueue.op.inputs[2:]] == [t.name for t in batch_dequeue.outputs]
             and np.array_equal(tf.get_static_value(enqueue.op.inputs[1]), number)
-            for number, (enqueue, take) in enumerate(zip(collectors, takes, strict=True))
+            for number, (enqueue, batch_dequeue) in enumerate(zip(collectors, batch_dequeues, strict=True))
         ):
             return None
-        feeds = [self._feeds(ops.queue_of(take), take) for take in takes]
-        sorters = [parse_enqueue(threads[0][2]) for threads in feeds]
-        first = sorters[0]
-        keys = {_bucket_key(sorter, number) for number, sorter in enumerate(sorters)}
-        contents = {tuple(tensor.name for tensor in ops.tensors_of(sorter.values)) for sorter in sorters}
+        feeds = [self._threads_filling(ops.queue_of(batch_dequeue), batch_dequeue) for batch_dequeue in batch_dequeues]
+        bucket_enqueues = [parse_enqueue(threads[0][2]) for threads in feeds]
+        first = bucket_enqueues[0]
+        keys = {_bucket_key(bucket_enqueue, number) for number, bucket_enqueue in enumerate(bucket_enqueues)}
+        contents = {
+            tuple(tensor.name for tensor in ops.tensors_of(bucket_enqueue.values)) for bucket_enqueue in bucket_enqueues
+        }
         if None in keys or len(keys) > 1 or len(contents) > 1 or len({enqueue for _, _, enqueue in feeds[0]}) > 1:
             raise ops.declined(top, "these queues are combined in a way that is not plain bucketing", _BY_HAND)
-        self._check_only_enqueues(feeds[0][0][1], [sorter.op for sorter in sorters])
-        self.dequeues += takes
+        self._check_only_enqueues(feeds[0][0][1], [bucket_enqueue.op for bucket_enqueue in bucket_enqueues])
+        self.dequeues += batch_dequeues
         keep = first.conditions[1:]
         outputs = (*first.values, top.graph.get_tensor_by_name(keys.pop()), *(c.predicate for c in keep))
         stream = self._stream([_Step(first.op, outputs)], (None,) * len(outputs))
         if keep:
             stream = Filter(first.op, (stream,), outputs[:-1], keep[0].expected)
-        sizes = tuple(self._count_of(take) or 0 for take in takes)
-        shapes = _shapes_of(ops.queue_of(takes[0]), first.values)
-        return Bucket(top, (stream,), (), sizes, ops.kind(takes[0]) == "QueueDequeueUpTo", shapes)
+        sizes = tuple(self._count_of(batch_dequeue) or 0 for batch_dequeue in batch_dequeues)
+        shapes = _shapes_of(ops.queue_of(batch_dequeues[0]), first.values)
+        return Bucket(top, (stream,), (), sizes, ops.kind(batch_dequeues[0]) == "QueueDequeueUpTo", shapes)
 
 
 def two_consumers(dequeue: Op, source: Op) -> Exception:
+    """The error for a second consumer of `source`."""
     return ops.declined(
         dequeue,
         f"two consumers take turns at {source.name}, so thread timing decides which gets each element",
@@ -312,7 +324,7 @@ def two_consumers(dequeue: Op, source: Op) -> Exception:
     )
 
 
-def _given(stage: Stage, dequeue: Op) -> Sequence[Value]:
+def _delivered_by(stage: Stage, dequeue: Op) -> Sequence[Value]:
     """The tensors in which one of several alike dequeues delivers the stage's element."""
     if isinstance(stage, Read):
         return dequeue.outputs[0 if stage.keys else 1 :]
@@ -323,6 +335,7 @@ def _given(stage: Stage, dequeue: Op) -> Sequence[Value]:
 
 
 def _step_of(enqueue: Enqueue) -> _Step:
+    """An enqueue as a step, whose outputs are its values and then its `keep_input` tests."""
     if len(enqueue.conditions) > 1:
         raise ops.declined(enqueue.op, "the enqueue is inside nested tf.cond calls", "Join them with tf.logical_and.")
     tests = [] if enqueue.row_mask is None else [enqueue.row_mask]
@@ -331,16 +344,18 @@ def _step_of(enqueue: Enqueue) -> _Step:
     return _Step(enqueue.op, (*enqueue.values, *tests), tuple(enqueue.effects), feeding.tensors if feeding else ())
 
 
-def _bucket_key(sorter: Enqueue, number: int) -> str | None:
-    if not 1 <= len(sorter.conditions) <= 2 or sorter.many or not sorter.conditions[0].expected:
+def _bucket_key(bucket_enqueue: Enqueue, number: int) -> str | None:
+    """The name of `which_bucket`, if this enqueue runs only when that equals `number`."""
+    if not 1 <= len(bucket_enqueue.conditions) <= 2 or bucket_enqueue.many or not bucket_enqueue.conditions[0].expected:
         return None
-    test = sorter.conditions[0].predicate.op
+    test = bucket_enqueue.conditions[0].predicate.op
     if test.type != "Equal" or not np.array_equal(tf.get_static_value(test.inputs[1]), number):
         return None
     return str(outside_cond(test.inputs[0]).name)
 
 
 def _shapes_of(queue: Op, values: Sequence[Value]) -> tuple[Shape | None, ...]:
+    """The shape that a queue requires of each value; None where it allows any."""
     shapes = [tf.TensorShape(shape) for shape in queue.get_attr("shapes")] or [tf.TensorShape(None)] * len(values)
     return tuple(
         None if shape.rank is None or isinstance(value, tf.SparseTensor) else tuple(shape.as_list())
@@ -349,6 +364,7 @@ def _shapes_of(queue: Op, values: Sequence[Value]) -> tuple[Shape | None, ...]:
 
 
 def _format_of(read: Op) -> Format:
+    """The format of a read's reader. Declines an unknown reader, or one that serves two queues."""
     reader = ops.origin(read.inputs[0]).op
     layout = format_of(reader)
     if layout is None:

@@ -14,10 +14,11 @@ _Stateless = Callable[[Op, tf.Tensor], Sequence[tf.Tensor]]
 
 
 def _by_shape(stateless: Callable[..., tf.Tensor]) -> _Stateless:
+    """The entry of `STATELESS` for a random op whose only input is a shape."""
     return lambda op, seed: [stateless(shape=op.inputs[0], seed=seed, dtype=op.get_attr("dtype"))]
 
 
-def _box(op: Op, seed: tf.Tensor) -> Sequence[tf.Tensor]:
+def _distorted_box(op: Op, seed: tf.Tensor) -> Sequence[tf.Tensor]:
     names = "aspect_ratio_range", "area_range", "max_attempts", "use_image_if_no_bounding_boxes"
     covered = op.inputs[2] if len(op.inputs) > 2 else op.get_attr("min_object_covered")
     return tf.raw_ops.StatelessSampleDistortedBoundingBox(
@@ -43,12 +44,12 @@ STATELESS: dict[str, _Stateless] = {
         )
     ],
     "RandomShuffle": lambda op, seed: [tf.random.experimental.stateless_shuffle(op.inputs[0], seed, alg="philox")],
-    "SampleDistortedBoundingBox": _box,
+    "SampleDistortedBoundingBox": _distorted_box,
 }
 
 
 def pin(branches: Sequence[Fragment], copy: tf.Graph) -> None:
-    """Rewire a Map's ops in `copy`, the default graph. Draws that can't be pinned stay random."""
+    """In `copy`, the default graph, seed a Map's random ops from their record. Those with no stateless form stay."""
     for fragment in branches:
         draws = [op for op in fragment.random_ops if ops.kind(op) in STATELESS]
         if draws:

@@ -17,6 +17,7 @@ from tf1compat.pipeline.state import State, is_constant
 
 
 def recognise(queue: Op, enqueue: Enqueue, state: State) -> Producer | None:
+    """The Producer that a queue and its one enqueue amount to; None if they are anything else."""
     if ops.kind(queue) != "FIFOQueue" or not enqueue.many or enqueue.conditions or enqueue.row_mask is not None:
         return None
     if any(isinstance(value, tf.SparseTensor) for value in enqueue.values):
@@ -41,6 +42,7 @@ def recognise(queue: Op, enqueue: Enqueue, state: State) -> Producer | None:
 
 
 def _before_limit(tensor: tf.Tensor) -> tf.Tensor:
+    """The tensor that was passed to `limit_epochs`, if `tensor` is its result."""
     while tensor.op.type == "Identity" and any(ops.kind(op) in ops.COUNTERS for op in tensor.op.control_inputs):
         tensor = tensor.op.inputs[0]
     return tensor
@@ -57,6 +59,7 @@ def file_pattern(tensor: tf.Tensor) -> tf.Tensor | None:
 
 
 def _check_patterns(tensor: tf.Tensor, state: State) -> None:
+    """Raise BadInput if `tensor` lists the files of a pattern that matches none."""
     pattern = file_pattern(tensor)
     if pattern is not None and not state.evaluate([ops.origin(tensor)])[0].size:
         patterns = ", ".join(name.decode(errors="replace") for name in state.evaluate([pattern])[0].ravel())
@@ -91,6 +94,7 @@ def as_slices(producer: Producer, members: set[Op], state: State, notes: list[st
 
 
 def _takes_row(op: Op, index: tf.Tensor) -> bool:
+    """Whether `op` is `constant[index]`."""
     return (
         op.type == "GatherV2"
         and op.inputs[1] is index

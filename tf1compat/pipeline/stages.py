@@ -20,7 +20,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import tensorflow as tf
@@ -37,6 +37,8 @@ Shape = tuple[int | None, ...]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stage:
+    """One step of a pipeline, with the stages that it takes its elements from."""
+
     #: The op that stands for this stage in the script's graph.
     op: tf.Operation
     sources: tuple[Stage, ...]
@@ -47,6 +49,7 @@ class Stage:
 
     @property
     def source(self) -> Stage:
+        """The source of a stage that has exactly one."""
         (only,) = self.sources
         return only
 
@@ -67,6 +70,7 @@ class Stage:
 
     @property
     def calls_python(self) -> bool:
+        """Whether a decoder up to this stage has a py_func."""
         return any(ops.kind(op) in ops.PYTHON for op in self.decoder_ops())
 
     @property
@@ -82,10 +86,12 @@ class Stage:
         return stage
 
     def on(self, *sources: Stage) -> Stage:
+        """A copy of this stage that takes from other sources."""
         return dataclasses.replace(self, sources=sources)
 
     @property
     def endless(self) -> bool:
+        """Whether the stream never ends."""
         return all(source.endless for source in self.sources)
 
     @property
@@ -99,6 +105,7 @@ class Stage:
         return not any(stage.reorders for stage in self.walk())
 
     def settings(self) -> list[str]:
+        """The phrases that follow the title when the stage is printed."""
         return []
 
     def __repr__(self) -> str:
@@ -145,7 +152,10 @@ class Producer(Stage):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Steps(Stage):
-    """One int64 component. `op` is the enqueue, and `element` is empty unless `limit_epochs` does the counting."""
+    """Counts 0, 1, 2, ... in one int64 component, for a queue that is filled from no other.
+
+    `op` is the enqueue, and `element` is empty unless `limit_epochs` does the counting.
+    """
 
     count: int | None
     title = "repeat"
@@ -178,7 +188,7 @@ class Fed(Stage):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Read(Stage):
-    """Yields (key, record) if `keys`, else (record,). `op` is the first read."""
+    """A reader, which yields (key, record) if `keys`, else (record,). `op` is the first read."""
 
     format: Format
     keys: bool
@@ -203,6 +213,8 @@ class Read(Stage):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Map(Stage):
+    """A decoder: the ops between taking an element and enqueueing the result."""
+
     #: One for each branch of a `_join` that shares the source. Timing decides which of them gets an element.
     branches: tuple[Fragment, ...]
     #: What the receiving queue insists on, for each output.
@@ -211,6 +223,7 @@ class Map(Stage):
 
     @property
     def fragment(self) -> Fragment:
+        """The first branch's ops."""
         return self.branches[0]
 
     @property
@@ -220,29 +233,41 @@ class Map(Stage):
 
     def settings(self) -> list[str]:
         words = [counted(sum(op.type != "Const" for op in self.fragment.ops), "op")]
-        words += ["random"] if self.fragment.random_ops else []
-        return words + ([] if self.uniform else [f"{len(self.branches)} differing branches"])
+        if self.fragment.random_ops:
+            words.append("random")
+        if not self.uniform:
+            words.append(f"{len(self.branches)} differing branches")
+        return words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Zip(Stage):
+    """One element of each source, side by side, as when a step dequeues from several queues."""
+
     title = "zip"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Filter(Stage):
+    """Keeps an element if its last component equals `keep_when`, and drops that component."""
+
     keep_when: bool = True
     title = "filter"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Unbatch(Stage):
+    """`enqueue_many`: each row of an element becomes an element."""
+
     title = "unbatch"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Queue(Stage):
-    """`op` is the queue. `shapes` are those of one element, with None where `dynamic_pad` allows any size."""
+    """A queue, which merges its sources and may shuffle them. `op` is the queue.
+
+    `shapes` are those of one element, with None where `dynamic_pad` allows any size.
+    """
 
     threads: int
     shapes: tuple[Shape | None, ...]
@@ -250,12 +275,9 @@ class Queue(Stage):
     spare_steps: tuple[tf.Operation, ...]
     title = "queue"
 
-    def _attribute(self, name: str) -> Any:
-        return self.op.get_attr(name)
-
     @property
     def capacity(self) -> int | None:
-        return capacity if (capacity := self._attribute("capacity")) > 0 else None
+        return capacity if (capacity := self.op.get_attr("capacity")) > 0 else None
 
     @property
     def shuffle(self) -> bool:
@@ -263,7 +285,7 @@ class Queue(Stage):
 
     @property
     def min_after_dequeue(self) -> int:
-        return self._attribute("min_after_dequeue") if self.shuffle else 0
+        return self.op.get_attr("min_after_dequeue") if self.shuffle else 0
 
     @property
     def seeds(self) -> tuple[int, int] | None:
@@ -284,7 +306,7 @@ class Queue(Stage):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch(Stage):
-    """`op` is the dequeue, and the source is its Queue or Producer."""
+    """`dequeue_many` or `dequeue_up_to`. `op` is the dequeue, and the source is its Queue or Producer."""
 
     size: int
     keep_remainder: bool
@@ -298,7 +320,10 @@ class Batch(Stage):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bucket(Stage):
-    """Yields the bucket's number, then the batched components. `op` is the queue that collects the batches."""
+    """`contrib.training.bucket`, which yields the bucket's number and then the batched components.
+
+    `op` is the queue that collects the batches.
+    """
 
     sizes: tuple[int, ...]
     keep_remainder: bool

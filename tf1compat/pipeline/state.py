@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -17,7 +16,10 @@ v1 = tf.compat.v1
 
 
 class State:
-    """Values come from `session` where it has them, and otherwise from the initialisers."""
+    """The values of a pipeline's variables and tables.
+
+    They come from `session` where it has them, and otherwise from the initialisers.
+    """
 
     def __init__(self, session: tf.compat.v1.Session | None = None) -> None:
         self._session = session
@@ -44,6 +46,7 @@ class State:
                 self.freeze(ops.ancestors([table_initializer(op)]) - {op})
 
     def _value_of(self, variable: Op) -> np.ndarray:
+        """A variable's value. Declines one that the script changes as it runs."""
         writers = [op for op in steps.writes_to(variable) if not steps.is_restore(op)]
         if len(writers) != 1 or writers[0].type not in steps.ASSIGNS:
             raise ops.declined(
@@ -87,6 +90,7 @@ class State:
         return self._tables[table]
 
     def _copy(self, roots: Sequence[Op]) -> tf.compat.v1.Session:
+        """A private session on a copy of `roots` and all that they need."""
         members = with_table_initializers(ops.ancestors(roots))
         self.freeze(members)
         with tf.Graph().as_default() as graph:
@@ -94,7 +98,8 @@ class State:
         return PrivateSession(graph)
 
     @staticmethod
-    def _run(session: tf.compat.v1.Session, fetches: Any, blamed: Op) -> Any:
+    def _run(session: tf.compat.v1.Session, fetches: Sequence[str | tf.Tensor], blamed: Op) -> list[np.ndarray]:
+        """Evaluate `fetches`, turning a failure into BadInput at the line that made `blamed`."""
         try:
             initialise_tables(session)
             return session.run(fetches)
@@ -132,12 +137,14 @@ class State:
         return definition
 
 
-def _rewrite(node: Any, op_type: str, **attributes: Any) -> None:
+def _rewrite(node: tf.compat.v1.NodeDef, op_type: str, **attributes: tf.compat.v1.AttrValue) -> None:
+    """Turn a NodeDef into another op with the same name and inputs."""
     replacement = v1.NodeDef(name=node.name, op=op_type, input=node.input, attr=attributes)
     node.CopyFrom(replacement)
 
 
-def _read_from_constant(op: Op, node: Any) -> None:
+def _read_from_constant(op: Op, node: tf.compat.v1.NodeDef) -> None:
+    """Rewrite an op that reads a variable, now that the variable is a constant."""
     dtype = v1.AttrValue(type=ops.origin(op.inputs[0]).op.get_attr("dtype").base_dtype.as_datatype_enum)
     if op.type == "ReadVariableOp":
         _rewrite(node, "Identity", T=dtype)
@@ -149,6 +156,7 @@ def _read_from_constant(op: Op, node: Any) -> None:
 
 
 def table_initializer(table: Op) -> Op:
+    """The one op that fills a lookup table. Declines a table that has none or several."""
     found = [op for op in ops.users(table) if ops.kind(op) in ops.TABLE_INITIALIZERS]
     if len(found) != 1:
         raise ops.declined(table, "this lookup table has no single initialiser", "Build it from keys or from a file.")
@@ -156,10 +164,12 @@ def table_initializer(table: Op) -> Op:
 
 
 def with_table_initializers(members: set[Op]) -> set[Op]:
+    """`members`, and all the ops needed to initialise the tables among them."""
     return members | ops.ancestors(table_initializer(op) for op in members if ops.kind(op) == "HashTable")
 
 
 def initialise_tables(session: tf.compat.v1.Session) -> None:
+    """Run every table initialiser of the session's graph. A copied graph has no collection of them."""
     for op in session.graph.get_operations():
         if ops.kind(op) in ops.TABLE_INITIALIZERS:
             session.run(op)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import tensorflow as tf
 
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import queue_notes
+from tf1compat.hooks.runners import QueueRunner
 from tf1compat.pipeline.feeding import Feeding, feedings_of
 
 
@@ -25,11 +25,11 @@ def queues_of(dequeue: Op) -> list[Op]:
 class Wiring:
     """The threads of some QueueRunners, and the dequeues and enqueues that each of them runs."""
 
-    def __init__(self, runners: Iterable[Any], feedings: Iterable[Feeding] = ()) -> None:
+    def __init__(self, runners: Iterable[QueueRunner], feedings: Iterable[Feeding] = ()) -> None:
         """Each of `feedings` counts as one thread with no runner, unless a runner runs its enqueue."""
         self.runners = list(runners)
         #: For each queue, one (runner, the op that a thread runs, the enqueue within it) for each thread.
-        self.feeds: dict[Op, list[tuple[Any, Op, Op]]] = defaultdict(list)
+        self.feeds: dict[Op, list[tuple[QueueRunner | None, Op, Op]]] = defaultdict(list)
         #: For each dequeue, the queues that runners fill from it.
         self.fills: dict[Op, set[Op]] = defaultdict(set)
         for runner in self.runners:
@@ -46,7 +46,8 @@ class Wiring:
         """All of a graph's runners, and whatever was recorded of the script's own threads."""
         return cls(queue_notes.runners_of(graph), feedings_of(graph).values())
 
-    def _add_thread(self, runner: Any, root: Op, members: set[Op]) -> None:
+    def _add_thread(self, runner: QueueRunner | None, root: Op, members: set[Op]) -> None:
+        """Note the enqueues and dequeues among `members`, the ops that a thread runs for `root`."""
         enqueues = ops.in_order(op for op in members if ops.kind(op) in ops.ENQUEUES)
         for enqueue in enqueues:
             self.feeds[ops.queue_of(enqueue)].append((runner, root, enqueue))
@@ -69,7 +70,7 @@ class Wiring:
         dequeues = (op for op in self.dequeues_behind(dequeue) if ops.kind(op) not in ops.COUNTERS)
         return {queue for op in dequeues for queue in queues_of(op)}
 
-    def runners_behind(self, dequeue: Op) -> list[Any]:
+    def runners_behind(self, dequeue: Op) -> list[QueueRunner]:
         """The runners that must run for `dequeue` to get anything."""
         needed = {id(runner) for queue in self.queues_behind(dequeue) for runner, _, _ in self.feeds.get(queue, [])}
         return [runner for runner in self.runners if id(runner) in needed]
