@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow as tf
 
+from tf1compat.graph.ops import Value
 from tf1compat.pipeline.stages import Bucket, Shape
 
 
-def padded(rows: tf.data.Dataset, size: Any, shapes: Sequence[Shape | None], keep_remainder: bool) -> tf.data.Dataset:
+def padded(
+    rows: tf.data.Dataset, size: int | tf.Tensor, shapes: Sequence[Shape | None], keep_remainder: bool
+) -> tf.data.Dataset:
+    """Batch as `dynamic_pad=True` does, padding each open dimension of `shapes` to the batch's largest."""
     specs = rows.element_spec
     sparse = [isinstance(spec, tf.SparseTensorSpec) for spec in specs]
     if any(sparse):
@@ -26,7 +29,7 @@ def padded(rows: tf.data.Dataset, size: Any, shapes: Sequence[Shape | None], kee
     if not any(sparse):
         return batches
 
-    def restore(value: tf.Tensor, spec: Any) -> Any:
+    def restore(value: tf.Tensor, spec: tf.TypeSpec) -> Value:
         if not isinstance(spec, tf.SparseTensorSpec):
             return value
         return tf.io.deserialize_many_sparse(
@@ -37,6 +40,8 @@ def padded(rows: tf.data.Dataset, size: Any, shapes: Sequence[Shape | None], kee
 
 
 def bucketed(rows: tf.data.Dataset, stage: Bucket) -> tf.data.Dataset:
+    """Batch the rows by their last component, the bucket's number, which then comes first in each batch."""
+
     def size_of(bucket: tf.Tensor) -> tf.Tensor:
         return tf.constant(stage.sizes, tf.int64)[bucket]
 

@@ -22,9 +22,9 @@ PARALLEL_CALLS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffin
 
 
 def decode(stage: Map, stream: Stream, replayer: Replayer, chunk: int | None, wants_chunks: bool) -> Stream:
-    """`chunk` is how many records to decode at once; None turns vectorising off."""
+    """Apply a Map stage to a stream. `chunk` is how many records to decode at once; None turns vectorising off."""
     if not stage.uniform:
-        return _deal(stage, stream, replayer)
+        return _alternate_branches(stage, stream, replayer)
     dense = not any(isinstance(value, tf.SparseTensor) for value in stage.fragment.outputs)
     source = stage.source.looking_through(Queue)
     segments = schedule.split(
@@ -43,6 +43,7 @@ def decode(stage: Map, stream: Stream, replayer: Replayer, chunk: int | None, wa
 def _apply(
     stage: Map, segment: Segment, stream: Stream, replayer: Replayer, chunk: int | None, first: bool, last: bool
 ) -> Stream:
+    """Map one segment over the stream. `first` and `last` say where it stands in its decoder."""
     stacked = segment.mode is Mode.VECTOR
     run: Callable[..., list[tf.Tensor]] = (
         vectorised(replayer, segment.fragment) if stacked else replayer.function(segment.fragment)
@@ -70,6 +71,7 @@ def _mapped(
 
 
 def _used(fragment: Fragment, element: Sequence[ops.Value]) -> list[tf.Tensor]:
+    """The components of an element that a fragment takes, as dense tensors."""
     return ops.tensors_of(new for new, old in zip(element, fragment.inputs, strict=True) if old is not None)
 
 
@@ -82,12 +84,12 @@ def _checked(stage: Map, flat: Sequence[tf.Tensor], stacked: bool) -> tuple[ops.
         else:
             value = next(results)
             if shape is not None:
-                value = tf.ensure_shape(value, [None] * stacked + list(shape))
+                value = tf.ensure_shape(value, [None, *shape] if stacked else list(shape))
         values.append(value)
     return tuple(values)
 
 
-def _deal(stage: Map, stream: Stream, replayer: Replayer) -> Stream:
+def _alternate_branches(stage: Map, stream: Stream, replayer: Replayer) -> Stream:
     """Hand records to differing branches in turn, which is one of the orders that their threads could take."""
     runs = [rounding.as_in_a_session(replayer.function(b), schedule.varying_ops(b)) for b in stage.branches]
     in_order = plan.decodes_in_order(stage)

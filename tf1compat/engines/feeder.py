@@ -22,7 +22,10 @@ Element = tuple[Any, ...]
 
 
 class Feeder:
-    """Safe to share among threads. One `session.run` fetches many elements, which are then cut apart for free."""
+    """Hands out a pipeline's elements from tf.data, and is safe to share among threads.
+
+    One `session.run` fetches many elements, which are then cut apart for free.
+    """
 
     def __init__(self, description: Description, options: Options | None = None) -> None:
         self._description, self._options = description, options or Options()
@@ -57,6 +60,7 @@ class Feeder:
             return None if self._source else list(self._ready)
 
     def _fill(self, count: int) -> None:
+        """Fetch until `count` elements are ready, or the input has ended or failed."""
         while len(self._ready) < count and (source := self._source):
             try:
                 self._ready.extend(source.fetch())
@@ -88,6 +92,8 @@ class Feeder:
 
 
 class _Source:
+    """A session that iterates over a pipeline's dataset, from element `skip` on."""
+
     def __init__(self, description: Description, options: Options, skip: int = 0) -> None:
         root = description.root
         with tf.Graph().as_default() as graph:
@@ -116,6 +122,7 @@ class _Source:
         return builder.stream(rows, size).chunks(size)
 
     def fetch(self) -> Iterator[Element]:
+        """The elements of the next `session.run`. Raises OutOfRangeError at the end."""
         try:
             columns = self._session.run(self._next)
         except RuntimeError:

@@ -39,7 +39,7 @@ class QueuePlan:
 
 
 def for_queue(queue: Queue, count: Counter | None) -> QueuePlan:
-    """Without `count`, the queue's own order is not asked for."""
+    """Decide how tf.data will stand in for a queue. Without `count`, its own seeded order is not reproduced."""
     merges = len(queue.sources) > 1
     if not queue.shuffle:
         return QueuePlan(merges, Order.AS_THEY_CAME)
@@ -73,6 +73,7 @@ def _seed_fixes_order(queue: Queue, count: Counter) -> bool:
 
 
 def _can_shuffle_first(queue: Queue) -> bool:
+    """Whether the shuffle can move ahead of the queue's source, and would hold little there."""
     stage = queue.source
     if isinstance(stage, Read):
         return stage.format.kind == "whole" and not stage.up_to

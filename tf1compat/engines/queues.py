@@ -48,6 +48,7 @@ def batches(description: Description) -> Generator[tuple[Any, ...], None, None]:
 
 
 def _zeroed(counter: tf.Operation) -> tf.Operation:
+    """An op that sets an epoch counter's variable to 0."""
     zero = tf.constant(0, tf.int64)
     if counter.type == "VarHandleOp":
         return tf.raw_ops.AssignVariableOp(resource=counter.outputs[0], value=zero)

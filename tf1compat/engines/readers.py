@@ -16,7 +16,7 @@ _RECORD = tf.TensorSpec([], tf.string)
 
 
 def tfrecords(names: tf.Tensor, layout: Format) -> tf.data.Dataset:
-    """Unlike the others, this takes any number of files, and yields one (record,) at a time."""
+    """The records of TFRecord files. Unlike the others, this takes many files and yields one (record,) at a time."""
     variant = tf.raw_ops.TFRecordDataset(
         filenames=names, compression_type=layout.compression, buffer_size=_TFRECORD_BUFFER_BYTES
     )
@@ -24,7 +24,10 @@ def tfrecords(names: tf.Tensor, layout: Format) -> tf.data.Dataset:
 
 
 def records(name: tf.Tensor, size: tf.Tensor | None, layout: Format, chunk: int) -> tf.data.Dataset:
-    """`size` is the file's size. Without it, fixed-length and text files are held in memory whole."""
+    """One file's records, about `chunk` at a time.
+
+    `size` is the file's size. Without it, fixed-length and text files are held in memory whole.
+    """
     if layout.kind == "tfrecord":
         return tfrecords(name, layout).batch(chunk).map(lambda some: some)
     if layout.kind == "text":
@@ -52,11 +55,13 @@ def keyed(chunks: tf.data.Dataset, name: tf.Tensor, layout: Format) -> tf.data.D
 
 
 def _dataset(variant: tf.Tensor, structure: object) -> tf.data.Dataset:
+    """Wrap the result of a raw dataset op as a Dataset."""
     # The raw reader ops declare a type that the next op's check warns about. A reshape drops the declaration.
     return tf.data.experimental.from_variant(tf.reshape(variant, []), structure)
 
 
 def _cut(data: tf.Tensor, starts: tf.Tensor, length: int) -> tf.Tensor:
+    """The substrings of `data` that have this length and begin at `starts`."""
     # Broadcasting a scalar would copy the whole block once for each record; a vector of one is read in place.
     pieces = tf.strings.substr(tf.reshape(data, [1]), starts, tf.fill(tf.shape(starts), tf.cast(length, starts.dtype)))
     return tf.reshape(pieces, [-1])
@@ -82,6 +87,7 @@ def _blocks(name: tf.Tensor, size: tf.Tensor, start: int, count: tf.Tensor, bloc
 
 
 def _windows(name: tf.Tensor, layout: Format, chunk: int) -> tf.data.Dataset:
+    """Fixed-length records cut from a file that is held whole, for compression, `hop_bytes` or an unknown size."""
     data = tf.io.read_file(name)
     if layout.compression:
         data = tf.io.decode_compressed(data, layout.compression)
@@ -91,7 +97,7 @@ def _windows(name: tf.Tensor, layout: Format, chunk: int) -> tf.data.Dataset:
 
 
 def _lines(name: tf.Tensor, size: tf.Tensor | None, skip: int) -> tf.data.Dataset:
-    """TextLineDataset deletes every carriage return; TextLineReader only one that ends a line."""
+    """A text file's lines. TextLineDataset deletes every carriage return; TextLineReader only one that ends a line."""
     if size is None:
         blocks = tf.data.Dataset.from_tensors(tf.io.read_file(name))
     else:

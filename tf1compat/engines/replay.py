@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -23,12 +22,13 @@ class Replayer:
         """The copies of the random ops in `unseeded` lose their seeds."""
         self._state = state
         self._unseeded = {op.name for op in unseeded}
-        self._shared: dict[tf.Operation, Any] = {}
+        self._shared: dict[tf.Operation, tf.Tensor | tf.lookup.StaticHashTable] = {}
         #: With `feed_constants`, large arrays stay out of the graph, and these must be fed to the iterator.
         self.feeds: dict[tf.Tensor, np.ndarray] = {}
         self._feed_constants = feed_constants
 
     def constant(self, array: np.ndarray, dtype: tf.DType) -> tf.Tensor:
+        """A tensor for an array: a constant, or a placeholder in `feeds` if it is large."""
         if not self._feed_constants or array.nbytes <= _INLINE_BYTES:
             return tf.constant(array, dtype)
         placeholder = tf.compat.v1.placeholder(dtype, array.shape)
@@ -67,6 +67,7 @@ class Replayer:
         return call
 
     def _outside(self, op: tf.Operation) -> tf.Tensor | None:
+        """The shared tensor that stands for a table or large constant; None for an op that is copied inline."""
         if op not in self._shared:
             if ops.kind(op) == "HashTable":
                 self._shared[op] = self._table(op)
@@ -76,12 +77,14 @@ class Replayer:
         return getattr(value, "resource_handle", value)
 
     def _large_value(self, op: tf.Operation) -> np.ndarray | None:
+        """The value of a constant or frozen variable, if it is too large to inline."""
         if op.type == "Const" and not op.control_inputs and (op.outputs[0].shape.num_elements() or 0) > 1 << 14:
             return self._state.evaluate(op.outputs)[0]
         array = self._state.variables.get(op)
         return array if array is not None and array.nbytes > _INLINE_BYTES else None
 
-    def _table(self, op: tf.Operation) -> Any:
+    def _table(self, op: tf.Operation) -> tf.lookup.StaticHashTable:
+        """A new lookup table with the same contents as the script's."""
         keys, values = self._state.table(op)
         key_type, value_type = op.get_attr("key_dtype"), op.get_attr("value_dtype")
         contents = tf.lookup.KeyValueTensorInitializer(tf.constant(keys, key_type), tf.constant(values, value_type))

@@ -23,16 +23,19 @@ _Run = Callable[..., list[tf.Tensor]]
 
 
 def as_in_a_session(run: _Run, members: Collection[Op]) -> _Run:
-    """`run` computes `members`. tf.data folds no constants, but a call that is not inlined gets every rewrite."""
+    """Wrap `run`, which computes `members`, so that it is rewritten as a session would rewrite it.
+
+    tf.data folds no constants, but a call that is not inlined gets every rewrite.
+    """
     divides = any(op.type in _DIVISIONS and _is_float(op) for op in members)
-    if not divides and not _ties(members):
+    if not divides and not _rewritten_together(members):
         return run
     return tf.function(run, autograph=False, experimental_attributes={"_noinline": True})
 
 
 def bound_to_records(members: Collection[Op], varies: Callable[[tf.Tensor], bool]) -> set[Op]:
     """The ops whose rewrite depends on the shapes of one record, or takes in an op that can't run on chunks."""
-    ties = _ties(members)
+    ties = _rewritten_together(members)
 
     def is_bound(op: Op) -> bool:
         broadcasts = any(varies(t) and not t.shape.is_compatible_with(op.outputs[0].shape) for t in op.inputs)
@@ -42,13 +45,14 @@ def bound_to_records(members: Collection[Op], varies: Callable[[tf.Tensor], bool
 
 
 def changes_nothing(op: Op) -> bool:
-    """A session drops such an op, and then sees its neighbours side by side."""
+    """Whether `op` is an Identity or a Reshape to the same shape, which a session drops before it rewrites."""
     if op.type != "Reshape":
         return op.type == "Identity"
     return op.outputs[0].shape.is_fully_defined() and op.inputs[0].shape == op.outputs[0].shape
 
 
-def _ties(members: Collection[Op]) -> dict[Op, list[Op]]:
+def _rewritten_together(members: Collection[Op]) -> dict[Op, list[Op]]:
+    """For each float op, the neighbours with which a session may merge or regroup it."""
     ties = defaultdict(list)
     for op in filter(_is_float, members):
         for parent in (tensor.op for tensor in op.inputs):

@@ -27,6 +27,8 @@ _KEEPS_LENGTH = {"Cast", "Identity"}
 
 
 class Mode(enum.Enum):
+    """How a segment runs."""
+
     VECTOR = "on whole chunks"
     PARALLEL = "on each record, in parallel"
     SERIAL = "on each record, in order"
@@ -34,6 +36,8 @@ class Mode(enum.Enum):
 
 @dataclass(frozen=True)
 class Segment:
+    """A part of a decoder that becomes one `Dataset.map`."""
+
     mode: Mode
     #: Its inputs and outputs are dense: the values that are live before it and after it.
     fragment: Fragment
@@ -58,11 +62,16 @@ def varying_ops(fragment: Fragment) -> set[Op]:
 
 
 def split(fragment: Fragment, *, vector_front: bool, vector_end: bool, equal_lengths: bool = False) -> list[Segment]:
-    """`equal_lengths` says that the incoming strings all have one length, as a fixed-length reader's do."""
+    """Cut a decoder into segments, with a vectorised one at the front or the end where that is allowed.
+
+    `equal_lengths` says that the incoming strings all have one length, as a fixed-length reader's do.
+    """
     return _Splitter(fragment, equal_lengths).split(vector_front, vector_end)
 
 
 class _Splitter:
+    """Assigns each op whose result varies from record to record to a segment."""
+
     def __init__(self, fragment: Fragment, equal_lengths: bool) -> None:
         self.fragment, self.equal_lengths = fragment, equal_lengths
         self.given = {tensor.name for tensor in fragment.input_tensors}
@@ -87,9 +96,11 @@ class _Splitter:
         return tensor.name in self.given or tensor.op in self.varying
 
     def inputs(self, op: Op) -> list[tf.Tensor]:
+        """The inputs of `op` that vary. A flip's are its image and its predicate."""
         return [t for t in (self.flips[op][:2] if op in self.flips else op.inputs) if self.varies(t)]
 
     def parents(self, op: Op) -> list[Op]:
+        """The varying ops that `op` depends on directly."""
         return [p for p in (*(t.op for t in self.inputs(op)), *op.control_inputs) if p in self.varying]
 
     def split(self, vector_front: bool, vector_end: bool) -> list[Segment]:
@@ -115,6 +126,7 @@ class _Splitter:
         return self.segments([(mode, members) for mode, members in groups if members] or [(Mode.PARALLEL, set())])
 
     def is_free_draw(self, op: Op) -> bool:
+        """Whether `op` is a seeded random op that needs nothing from the record, and always runs."""
         return (
             ops.is_random(op)
             and needs_order(op)
@@ -145,6 +157,7 @@ class _Splitter:
         )
 
     def front(self, candidates: set[Op]) -> set[Op]:
+        """The ops at the start that can run on chunks; none if that would not pay."""
         found: set[Op] = set()
         for op in self.nodes:
             if (
@@ -156,6 +169,7 @@ class _Splitter:
         return found if found == candidates or _is_worthwhile(found) else set()
 
     def end(self, candidates: set[Op]) -> set[Op]:
+        """The ops at the end that can run on chunks; none if that would not pay."""
         allowed = {op for op in candidates if self.can_vectorise(op)}
         while True:
             # Only tensors of one known shape can be stacked on the way in.
@@ -190,6 +204,7 @@ class _Splitter:
         return ops.reachable(serial, lambda op: up(op) + same_cond(op)) - serial, serial
 
     def segments(self, groups: list[tuple[Mode, set[Op]]]) -> list[Segment]:
+        """Make each group a fragment, whose outputs are the values that later groups need."""
         segments, live, done = [], self.fragment.input_tensors, set()
         for number, (mode, members) in enumerate(groups, 1):
             done |= members
@@ -213,6 +228,7 @@ def _distinct(tensors: Iterable[tf.Tensor]) -> list[tf.Tensor]:
 
 
 def _is_exact_shape(shape: tf.Tensor) -> bool:
+    """Whether a shape is a constant with no -1 in it."""
     value = tf.get_static_value(shape)
     return value is not None and bool((value >= 0).all())
 

@@ -6,13 +6,13 @@ the hole. Timing decides `size`, unless the queue must be full to give anything 
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
 
 from tf1compat.engines.streams import UNEVEN, Stream, is_stackable
+from tf1compat.graph.ops import Value
 
+_Chunk = tuple[tf.Tensor, ...]
 _LOW = np.uint64(0xFFFFFFFF)
 _HALF = np.uint64(32)
 
@@ -32,6 +32,7 @@ def philox(seeds: tuple[int, int], start: int, count: int) -> np.ndarray:
 
 
 def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
+    """The rows in the order in which a full RandomShuffleQueue with these seeds would give them."""
     if not stream.stackable:
         rows = stream.rows()
         specs = rows.element_spec
@@ -53,7 +54,7 @@ def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
             pool.pop()
         return np.array(leaving, np.int64), np.array([*pool, *waiting], np.int64)
 
-    def step(state: Any, chunk: Any) -> Any:
+    def step(state: tuple[_Chunk, tf.Tensor], chunk: _Chunk) -> tuple[tuple[_Chunk, tf.Tensor], _Chunk]:
         pool, drawn = state
         counts = [tf.shape(part[0], tf.int64)[0] for part in (pool, chunk)]
         leaving, staying = (tf.reshape(p, [-1]) for p in tf.numpy_function(plan, [*counts, drawn], [tf.int64] * 2))
@@ -67,13 +68,15 @@ def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
     return Stream(steps.filter(lambda *chunk: tf.shape(chunk[0])[0] > 0), UNEVEN)
 
 
-def _pack(value: Any, spec: Any) -> tf.Tensor:
+def _pack(value: Value, spec: tf.TypeSpec) -> tf.Tensor:
+    """Serialize a sparse or variably shaped value, so that rows can be stacked."""
     if isinstance(spec, tf.SparseTensorSpec):
         return tf.io.serialize_sparse(value)
     return value if is_stackable(spec) else tf.io.serialize_tensor(value)
 
 
-def _unpack(value: tf.Tensor, spec: Any) -> Any:
+def _unpack(value: tf.Tensor, spec: tf.TypeSpec) -> Value:
+    """Undo `_pack`."""
     if isinstance(spec, tf.SparseTensorSpec):
         indices, values, shape = map(tf.io.parse_tensor, tf.unstack(value, 3), (tf.int64, spec.dtype, tf.int64))
         rank = spec.shape.rank

@@ -45,11 +45,11 @@ class WorkerWatch:
         return set()
 
     def stop(self) -> None:
-        """The input has ended, so no death matters any more."""
+        """Stop polling. The input has ended, so a worker's death no longer matters."""
         self.is_stopped = True
 
     def check(self) -> str | None:
-        """Look now, and return `failure`."""
+        """Try each worker now, and return `failure`."""
         with self._lock:
             if self.failure:
                 return self.failure
@@ -66,6 +66,7 @@ class WorkerWatch:
 
 
 def _answers(address: str) -> bool:
+    """Whether a worker accepts a connection."""
     try:
         check_reachable(address)
     except BadInput:
@@ -74,6 +75,7 @@ def _answers(address: str) -> bool:
 
 
 def _poll(reference: weakref.ref[WorkerWatch]) -> None:
+    """Check the workers until one dies. The reference is weak, so that the thread does not keep the watch alive."""
     while (watch := reference()) and not watch.is_stopped and not watch.check():
         del watch
         time.sleep(_POLL_SECONDS)

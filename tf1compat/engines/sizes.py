@@ -22,6 +22,7 @@ def per_record(stage: Stage) -> Iterable[Stage]:
 
 
 def static_bytes(values: Iterable[object]) -> int | None:
+    """The size of some tensors, taking a string for 64 bytes; None if one is sparse or has an open shape."""
     total = 0
     for value in values:
         if not isinstance(value, tf.Tensor) or not value.shape.is_fully_defined():
@@ -31,6 +32,7 @@ def static_bytes(values: Iterable[object]) -> int | None:
 
 
 def element_bytes(stage: Stage) -> int:
+    """An estimate of the size of one element."""
     if isinstance(stage, Producer):
         return sum(math.prod(column.shape[1:]) * column.itemsize for column in stage.columns)
     if isinstance(stage, Read):
@@ -61,4 +63,4 @@ def widest_bytes(stage: Stage) -> int:
     varying = schedule.varying_ops(stage.fragment)
     sizes = [static_bytes([tensor]) or 0 for op in varying for tensor in op.outputs]
     opens_files = any(op.type == "ReadFile" for op in varying) and any(v.dtype == tf.string for v in stage.element)
-    return max(element_bytes(stage), _ASSUMED_BYTES * opens_files, *sizes)
+    return max(element_bytes(stage), _ASSUMED_BYTES if opens_files else 0, *sizes)

@@ -25,6 +25,8 @@ _Seeds = tuple[int, int] | None
 
 @dataclasses.dataclass(frozen=True)
 class Shard:
+    """One worker's share: every `count`th element, from `index`."""
+
     index: int
     count: int
 
@@ -41,9 +43,9 @@ class Opened(NamedTuple):
 def produce(
     stage: Producer, seeds: _Seeds, replayer: Replayer, chunk: int, shard: Shard | None, divisible: bool
 ) -> Stream:
-    """With `divisible`, a tf.data service can share each epoch's rows out among its workers."""
+    """A producer's rows, in chunks. With `divisible`, a tf.data service can share them out among its workers."""
     first, step = (shard.index, shard.count) if shard else (0, 1)
-    numbers = _divisible_numbers if divisible else _numbers
+    numbers = _divisible_row_numbers if divisible else _row_numbers
     order = numbers(
         stage, seeds, lambda: tf.range(first, stage.rows, step, dtype=tf.int32), len(range(first, stage.rows, step))
     )
@@ -57,7 +59,7 @@ def produce(
     return Stream(order.map(lambda picks: tuple(tf.gather(column, picks) for column in columns)), size)
 
 
-def _numbers(stage: Producer, seeds: _Seeds, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
+def _row_numbers(stage: Producer, seeds: _Seeds, all_rows: Callable[[], tf.Tensor], count: int) -> tf.data.Dataset:
     """Each epoch's row numbers. One op shuffles them all, as in the producer, so that a seed gives the same order."""
     seed, seed2 = seeds or (0, 0)
 
@@ -68,9 +70,10 @@ def _numbers(stage: Producer, seeds: _Seeds, all_rows: Callable[[], tf.Tensor], 
     return tf.data.Dataset.range(stage.epochs or FOR_EVER).map(epoch)
 
 
-def _divisible_numbers(
+def _divisible_row_numbers(
     stage: Producer, seeds: _Seeds, all_rows: Callable[[], tf.Tensor], count: int
 ) -> tf.data.Dataset:
+    """The row numbers in many parts to an epoch, each of which any worker can compute alone."""
     parts = min(count, _PARTS_PER_EPOCH)
     seed = hash(seeds) % 2**31 if seeds else random.SystemRandom().getrandbits(31)
 
@@ -84,6 +87,7 @@ def _divisible_numbers(
 
 
 def with_sizes(producer: Producer, sizes: list[int]) -> Producer:
+    """A producer of (name, size) in place of one of file names."""
     return dataclasses.replace(producer, columns=(producer.columns[0], np.array(sizes, np.int64)))
 
 
@@ -95,14 +99,17 @@ def starting_with(opened: Sequence[Opened], names: Stream) -> Stream:
 
 
 def read(stage: Read, names: Stream, chunk: int, wants_chunks: bool, shard: Shard | None) -> Stream:
-    """`names` yields (name,), (name, size) or `Opened`. With `shard`, only that share of each file is kept."""
+    """The records of the files in `names`, which yields (name,), (name, size) or `Opened`.
+
+    With `shard`, only that share of each file is kept.
+    """
     layout, files = stage.format, names.rows()
     if layout.kind in ("whole", "identity"):
         return _read_whole(stage, files)
     if layout.kind == "tfrecord" and len(files.element_spec) == 1 and not (stage.keys or stage.up_to or shard):
         open_files = functools.partial(readers.tfrecords, layout=layout)
         if stage.readers > 1:
-            return Stream(_each(files, open_files, stage.readers))
+            return Stream(_read_files(files, open_files, stage.readers))
         # One dataset goes through many files by itself, which spares each record a trip through flat_map.
         if wants_chunks:
             return Stream(names.dataset.flat_map(lambda some: open_files(some).batch(chunk)), UNEVEN)
@@ -116,17 +123,20 @@ def read(stage: Read, names: Stream, chunk: int, wants_chunks: bool, shard: Shar
         return elements.rebatch(stage.up_to) if stage.up_to else elements
 
     if stage.up_to:
-        return Stream(_each(files, chunks, stage.readers))
+        return Stream(_read_files(files, chunks, stage.readers))
     if stage.readers > 1:
-        return Stream(_each(files, lambda *file: chunks(*file).unbatch(), stage.readers))
+        return Stream(_read_files(files, lambda *file: chunks(*file).unbatch(), stage.readers))
     return Stream(files.flat_map(chunks), UNEVEN)
 
 
-def _each(files: tf.data.Dataset, open_file: Callable[..., tf.data.Dataset], at_once: int) -> tf.data.Dataset:
+def _read_files(files: tf.data.Dataset, open_file: Callable[..., tf.data.Dataset], at_once: int) -> tf.data.Dataset:
+    """The records of each file, with `at_once` files open and taking turns."""
     return files.flat_map(open_file) if at_once == 1 else files.interleave(open_file, cycle_length=at_once)
 
 
 def _read_whole(stage: Read, files: tf.data.Dataset) -> Stream:
+    """A WholeFileReader's or IdentityReader's records: one for each name."""
+
     def one(name: tf.Tensor) -> tuple[tf.Tensor, ...]:
         element = (name, tf.io.read_file(name) if stage.format.kind == "whole" else name)[0 if stage.keys else 1 :]
         return tuple(tf.reshape(value, [-1]) for value in element) if stage.up_to else element

@@ -41,6 +41,7 @@ class Call:
         return value if self.stacked[index] else tf.broadcast_to(value, self.with_rows(tf.shape(value)))
 
     def with_rows(self, shape: tf.Tensor) -> tf.Tensor:
+        """A shape with the chunk's number of rows put in front."""
         return tf.concat([[tf.cast(self.rows, shape.dtype)], tf.reshape(shape, [-1])], 0)
 
 
@@ -57,10 +58,13 @@ def find(op: Op, stacked: list[bool]) -> _Build | None:
 
 
 def _first_only(op: Op, stacked: list[bool]) -> bool:
+    """Whether only the first input varies from record to record."""
     return stacked[0] and not any(stacked[1:])
 
 
 def _rule(types: str, when: _Test = _first_only) -> Callable[[_Build], _Build]:
+    """Register a rule for the op types named in `types`, to be used where `when` holds."""
+
     def register(build: _Build) -> _Build:
         for name in types.split():
             _RULES.setdefault(name, []).append((when, build))
@@ -70,6 +74,7 @@ def _rule(types: str, when: _Test = _first_only) -> Callable[[_Build], _Build]:
 
 
 def _shifted(axis: Any) -> Any:
+    """An axis of one record, as an axis of the chunk. Negative ones stay as they are."""
     return axis + (tf.cast(axis >= 0, axis.dtype) if tf.is_tensor(axis) else axis >= 0)
 
 
@@ -78,6 +83,7 @@ def _prepend(value: Any, vector: tf.Tensor) -> tf.Tensor:
 
 
 def _scalar_settings(op: Op, stacked: list[bool]) -> bool:
+    """Whether only the first input varies, and the others are scalars."""
     return _first_only(op, stacked) and all(tensor.shape.rank == 0 for tensor in op.inputs[1:])
 
 
@@ -118,11 +124,12 @@ def _select(call: Call) -> Sequence[tf.Tensor]:
 
 
 @_rule("AddN StringJoin", lambda op, stacked: len({tensor.shape.rank for tensor in op.inputs}) == 1)
-def _all_alike(call: Call) -> Sequence[tf.Tensor]:
+def _stack_all_inputs(call: Call) -> Sequence[tf.Tensor]:
     return call.again(*map(call.stack, range(len(call.inputs))))
 
 
 def _parses_fixed_shapes(op: Op, stacked: list[bool]) -> bool:
+    """Whether a parser takes one record, and gives only dense features of defined shapes."""
     fixed = len(op.outputs) == len(op.get_attr("Tdense")) and all(t.shape.is_fully_defined() for t in op.outputs)
     return _first_only(op, stacked) and op.inputs[0].shape.rank == 0 and fixed
 
@@ -177,13 +184,14 @@ def _slice(call: Call) -> Sequence[tf.Tensor]:
 
 
 def _is_crop(op: Op, stacked: list[bool]) -> bool:
+    """Whether a Slice has a fixed size, and a start that varies from record to record."""
     sizes = tf.get_static_value(op.inputs[2])
     return stacked == [True, True, False] and sizes is not None and bool(np.all(sizes > 0))
 
 
 @_rule("Slice", _is_crop)
 def _crop(call: Call) -> Sequence[tf.Tensor]:
-    """Each row has a corner of its own, as after `random_crop`."""
+    """Slice each row at a corner of its own, as `random_crop` needs."""
     values, corners = call.inputs[:2]
     sizes, limits = tf.get_static_value(call.op.inputs[2]), call.op.inputs[0].shape.as_list()
     for axis, (size, limit) in enumerate(zip(sizes, limits, strict=True)):
@@ -230,6 +238,7 @@ def _axis_comes_third(call: Call) -> Sequence[tf.Tensor]:
 
 
 def _looks_up_rows(op: Op, stacked: list[bool]) -> bool:
+    """Whether a gather takes rows of a constant, by indices that vary."""
     return stacked == [False, True, False] and tf.get_static_value(op.inputs[2]) == 0 and not op.get_attr("batch_dims")
 
 
@@ -276,4 +285,5 @@ def flip_of(merge: Op) -> tuple[tf.Tensor, tf.Tensor, list[int]] | None:
 
 
 def flip(images: tf.Tensor, predicates: tf.Tensor, axes: list[int]) -> tf.Tensor:
+    """Reverse the images of a chunk whose predicate is true."""
     return tf.raw_ops.Select(condition=predicates, x=tf.reverse(images, list(map(_shifted, axes))), y=images)

@@ -55,6 +55,7 @@ def vectorised(replayer: Replayer, fragment: Fragment) -> Callable[[Sequence[tf.
 
 
 def _run_op(op: Op, stacked: _Values, fixed: _Values, rows: tf.Tensor) -> None:
+    """Build one op for a chunk, taking its inputs from `stacked` and `fixed`, and add its outputs to `stacked`."""
     flags = [tensor.name in stacked for tensor in op.inputs]
     if flip := vector_rules.flip_of(op):
         results: Sequence[tf.Tensor] = [vector_rules.flip(stacked[flip[0].name], stacked[flip[1].name], flip[2])]
@@ -70,6 +71,7 @@ def _run_op(op: Op, stacked: _Values, fixed: _Values, rows: tf.Tensor) -> None:
 
 
 def _is_literal(tensor: tf.Tensor) -> bool:
+    """Whether a tensor is a small constant."""
     return tensor.op.type == "Const" and not tensor.op.control_inputs and tensor.shape.num_elements() <= 1 << 10
 
 
@@ -97,6 +99,7 @@ def _compiled_chains(fragment: Fragment, steps: list[Op]) -> dict[Op, list[Op]]:
 
 
 def _only_moves(op: Op) -> bool:
+    """Whether `op` only rearranges values, or widens uint8 exactly."""
     if not op.inputs or op.control_inputs or op.inputs[0].dtype not in (tf.uint8, tf.int32, tf.float32):
         return False
     widens = op.type == "Cast" and op.inputs[0].dtype == tf.uint8 and op.outputs[0].dtype in (tf.int32, tf.float32)
@@ -112,6 +115,7 @@ def _run_chain(chain: list[Op], values: tf.Tensor) -> tf.Tensor:
 
 @functools.cache
 def _has_xla() -> bool:
+    """Whether this TensorFlow can compile with XLA."""
     with tf.Graph().as_default() as graph:
         probe = tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(1.0))
     try:
