@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from google.protobuf.message import Message
 
 from tf1compat._messages import BadInput
 from tf1compat.records import protos
@@ -34,7 +35,7 @@ def field_for(key: str, dtype: np.dtype, shape: Sequence[int]) -> Field:
 
 
 def cells_of(field: Field, rows: np.ndarray) -> list[Any]:
-    """Return a cell for each item along the first axis."""
+    """The cell to store for each item along the first axis. `source.Columns` says what a cell is."""
     if field.storage == "int64":
         return list(rows.astype(np.int64).tolist())
     if field.storage == "bytes":
@@ -67,7 +68,8 @@ def serialise(fields: Sequence[Field], columns: Columns, keys: Mapping[str, str]
         yield message.SerializeToString()
 
 
-def _setter(feature: Any, storage: str) -> Callable[[Any], None]:
+def _setter(feature: Message, storage: str) -> Callable[[Any], None]:
+    """A function that stores a cell in one Feature message, replacing the last."""
     if storage == "float":
         # As packed bytes, because a Python float would change the bits of some NaNs.
         return lambda cell: feature.float.ParseFromString(b"\n\x04" + cell)

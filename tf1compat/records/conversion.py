@@ -60,10 +60,10 @@ def convert(
 
     folder, name = (os.fspath(out), "") if kind == "mnist" else output.split_output(out)
     written = output.Written()
-    with staged(folder, out) as stage:
-        loaded = load(paths, stage, written.notes, **options)
+    with staged(folder, out) as staging:
+        loaded = load(paths, staging, written.notes, **options)
         for file_name, records in (loaded if isinstance(loaded, dict) else {name: loaded}).items():
-            output.write(records, stage, file_name, layout, written)
+            output.write(records, staging, file_name, layout, written)
             written.notes += records.late_notes()
             if records.count and not written.records:
                 raise BadInput("every record was skipped, so nothing was written", *records.late_notes()[:5])

@@ -27,6 +27,7 @@ def _assignment(name: str, features: Mapping[str, FeatureSummary], summary: Summ
 
 
 def _spec(feature: FeatureSummary, examples: int) -> str:
+    """The FixedLenFeature, or its kin, that parses this feature in every record."""
     dtype, everywhere = _DTYPES[feature.kind], feature.records == examples
     if len(feature.lengths) != 1 or 0 in feature.lengths or not (everywhere or feature.is_list):
         return f"tf.io.VarLenFeature({dtype})"
@@ -38,6 +39,7 @@ def _spec(feature: FeatureSummary, examples: int) -> str:
 
 
 def _hint(feature: FeatureSummary, field: Field | None) -> str | None:
+    """The comment on how to decode a feature once it is parsed."""
     if len(feature.kinds) > 1:
         return "its type differs between records, so no spec parses them all"
     if field and field.storage == "raw":

@@ -33,6 +33,7 @@ def record_files(paths: Path | Iterable[Path], notes: list[str]) -> list[str]:
 
 
 def _in_folder(folder: str, notes: list[str]) -> list[str]:
+    """The record files in a folder, known by their names or their content."""
     found, unknown = [], []
     for path in filter(os.path.isfile, sorted(glob.glob(os.path.join(glob.escape(folder), "*")))):
         name = os.path.basename(path)
@@ -78,7 +79,10 @@ def _whole_set(name: str, notes: list[str]) -> list[str]:
 
 
 def _doubts(files: list[str]) -> Iterator[str]:
-    """The user may have chosen these files on purpose, so what is odd about them is only pointed out."""
+    """Notes on missing shards, mixed conversions and repeated files.
+
+    The user may have meant them, so none is an error.
+    """
     seen = {path: path for path in files}
     for (name, _), shards in _sets(files).items():
         if missing := _missing(shards[0]):

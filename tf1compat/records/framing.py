@@ -32,6 +32,8 @@ DamageKind = Literal["header checksum", "payload checksum", "truncated", "bad st
 
 
 class Record(NamedTuple):
+    """One intact record, and its place in the file."""
+
     number: int  # from 1
     offset: int  # of the header, in the uncompressed content
     data: bytes
@@ -49,7 +51,7 @@ class Damage:
 
     @property
     def loses_data(self) -> bool:
-        """A multi-member gzip file is whole: only TensorFlow 1 stops early in it."""
+        """False only for a multi-member gzip file, which is whole, though TensorFlow 1 stops early in it."""
         return self.kind != "multi-member gzip"
 
     def __str__(self) -> str:
@@ -73,11 +75,13 @@ class NotRecords(BadInput):
 
 
 def checksum(data: bytes) -> int:
+    """TFRecord's masked CRC-32C."""
     crc = crc32c(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
 def framed(payload: bytes) -> bytes:
+    """One record as it is stored: length, checksum, payload, checksum."""
     length = _LENGTH.pack(len(payload))
     return b"".join((length, _CHECKSUM.pack(checksum(length)), payload, _CHECKSUM.pack(checksum(payload))))
 
@@ -125,10 +129,12 @@ def other_content(path: Path) -> str | None:
 
 
 def starts_with_record(path: Path) -> bool:
+    """Whether the file, once uncompressed, begins with a valid record header."""
     return _is_header(_start_of(path))
 
 
 def _start_of(path: Path) -> bytes:
+    """The first few kilobytes of a file, uncompressed."""
     start = b""
     with open_input(path) as file, contextlib.suppress(BrokenStream):
         for piece in chunks(file, compression_of(path)):
@@ -160,10 +166,13 @@ def scan(path: Path) -> Iterator[Record | Damage]:
 
 
 def _is_header(data: bytes, at: int = 0) -> bool:
+    """Whether the bytes at `at` are a length and its correct checksum."""
     return len(data) >= at + HEADER_BYTES and _HEADER.unpack_from(data, at)[1] == checksum(data[at : at + 8])
 
 
 class _Scanner:
+    """Reads one file's records through a buffer, and finds the next header after damage."""
+
     def __init__(self, name: str, file: BinaryIO, compression: str | None) -> None:
         self._name, self._compression = name, compression
         self._file_bytes = os.fstat(file.fileno()).st_size
@@ -222,6 +231,7 @@ class _Scanner:
         self._consume(at)
 
     def _skip_to_next_header(self) -> Damage:
+        """Pass over a bad header and whatever follows it, up to the next valid one."""
         start = self._offset
         self._consume(1)
         while not self._advance_to_header():
@@ -236,6 +246,7 @@ class _Scanner:
         return Damage(self._name, self._number - 1, start, "header checksum", detail)
 
     def _advance_to_header(self) -> bool:
+        """Drop the buffer's bytes before its first valid header. False if it holds none."""
         for match in _MIDDLE_OF_HEADER.finditer(self._buffer, 4):
             if _is_header(self._buffer, match.start() - 4):
                 self._consume(match.start() - 4)
@@ -243,6 +254,7 @@ class _Scanner:
         return False
 
     def _cut_short(self, where: str) -> Damage:
+        """The damage at an early end: of the compressed stream, or else of the file."""
         if self._broken:
             return self._damage("bad stream", f"{self._broken}, in the {self._compression} stream")
         return self._damage("truncated", f"truncated: {where}")

@@ -23,10 +23,12 @@ class Narrowing:
 
     @property
     def dtype(self) -> np.dtype:
+        """The smallest type that has fitted everything so far."""
         return self._fitting[0] if self._fitting else self._dtype
 
 
 def narrowest(dtype: np.dtype, arrays: Iterable[np.ndarray]) -> np.dtype:
+    """The smallest type that holds all of these arrays of `dtype` exactly."""
     narrowing = Narrowing(dtype)
     for values in arrays:
         narrowing.add(values)
@@ -36,6 +38,7 @@ def narrowest(dtype: np.dtype, arrays: Iterable[np.ndarray]) -> np.dtype:
 
 
 def _fits(values: np.ndarray, small: np.dtype) -> bool:
+    """Whether values come back bit for bit from the type `small`, in TensorFlow too."""
     with np.errstate(all="ignore"):
         narrowed = values.astype(small)
         # TensorFlow flushes subnormal numbers to zero when it casts.

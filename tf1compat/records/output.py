@@ -16,7 +16,7 @@ from tf1compat._messages import BadInput, counted
 from tf1compat._progress import progress
 from tf1compat.records import codec, framing, schema
 from tf1compat.records.source import Source, narrowed, new_keys
-from tf1compat.records.staging import Stage, refuse_special
+from tf1compat.records.staging import Staging, refuse_special
 from tf1compat.records.streams import Path, compression_named
 from tf1compat.records.waste import in_units
 
@@ -65,7 +65,7 @@ def split_output(out: Path) -> tuple[str, str]:
     return folder, name
 
 
-def write(source: Source, stage: Stage, name: str, layout: Layout, written: Written) -> None:
+def write(source: Source, staging: Staging, name: str, layout: Layout, written: Written) -> None:
     """Write the source as `name`, or as its shards, and add the outcome to `written`."""
     keys = new_keys(source.fields, layout.rename)
     if layout.narrow:
@@ -90,11 +90,11 @@ def write(source: Source, stage: Stage, name: str, layout: Layout, written: Writ
 
     with progress(name, source.count) as advance:
         for shard, shard_name in enumerate(names):
-            with stage.create(shard_name) as out:
+            with staging.create(shard_name) as out:
                 count = framing.write_records(out, payloads(shard, advance), layout.compression)
                 size += out.tell()
-            entries[shard_name] = schema.FileEntry(count, schema.first_checksum(stage.draft_of(shard_name)))
-            written.files[os.path.join(stage.folder, shard_name)] = count
+            entries[shard_name] = schema.FileEntry(count, schema.first_checksum(staging.draft_of(shard_name)))
+            written.files[os.path.join(staging.folder, shard_name)] = count
 
     written.size += size
     written.classes = tuple(source.classes)
@@ -102,14 +102,14 @@ def write(source: Source, stage: Stage, name: str, layout: Layout, written: Writ
         dataclasses.replace(f, key=keys[f.key], shape_key=f.shape_key and keys[f.shape_key]) for f in source.fields
     )
     label_key = source.label_key and keys[source.label_key]
-    with stage.create(name + schema.SUFFIX) as out:
+    with staging.create(name + schema.SUFFIX) as out:
         out.write(schema.dumps(layout.compression, entries, written.features, source.classes, label_key).encode())
     if layout.compression and plain_size:
         change = f"saved {1 - size / plain_size:.0%}" if size < plain_size else "saved nothing"
         written.notes.append(f"{layout.compression} {change} on {name}: {in_units(plain_size)} to {in_units(size)}")
     if empty := sum(not entry.records for entry in entries.values()):
         written.notes.append(f"{name}: {counted(empty, 'file')} without any record")
-    written.notes += _leftovers(stage.folder, name, names)
+    written.notes += _leftovers(staging.folder, name, names)
 
 
 def _permutation(count: int, seed: int) -> np.ndarray:
@@ -133,7 +133,7 @@ def _narrowing_note(feature: schema.Field, count: int) -> str:
 
 
 def _leftovers(folder: str, name: str, names: list[str]) -> list[str]:
-    """Files of an earlier conversion into another number of shards would match the reader's pattern too."""
+    """A note on the files of an earlier conversion with other shards, which a reader's pattern would match too."""
     patterns = glob.escape(name), schema.shard_pattern(name)
     found = {match for pattern in patterns for match in glob.glob(pattern, root_dir=folder or None)}
     if not (old := sorted(found - set(names))):

@@ -86,6 +86,7 @@ def prepare(data: bytes, name: str, treatment: Treatment) -> Picture:
 
 
 def opened(data: bytes, name: str) -> Image.Image:
+    """Decode a picture, or raise Unreadable with the cause."""
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
@@ -126,17 +127,19 @@ def upright(image: Image.Image, channels: int) -> Image.Image:
 
 
 def encoded(image: Image.Image, kind: str) -> bytes:
+    """The bytes of a JPEG or PNG file."""
     out = io.BytesIO()
     image.save(out, kind, **({"quality": 95} if kind == "JPEG" else {}))
     return out.getvalue()
 
 
 def _has_known_range(image: Image.Image) -> bool:
-    """Pillow widens 16-bit PGM files, and in older releases PNG files, to 32 bits."""
+    """Whether 32-bit pixels are really 16-bit ones, which Pillow widens in PGM and in some PNG files."""
     return image.mode == "I" and image.format in ("PNG", "PPM")
 
 
 def _orientation(image: Image.Image) -> int:
+    """The EXIF orientation, from 1, which is upright, to 8."""
     try:
         orientation = image.getexif().get(ExifTags.Base.Orientation)
     except Exception:  # Viewers too ignore EXIF data that is broken.

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
 _DECLARATIONS = """
 name: "tf1compat/records.proto" syntax: "proto3"
@@ -65,7 +65,7 @@ _pool = descriptor_pool.DescriptorPool()
 _pool.Add(text_format.Parse(_DECLARATIONS, descriptor_pb2.FileDescriptorProto()))
 
 
-def _message_class(name: str) -> Any:
+def _message_class(name: str) -> type[Message]:
     return message_factory.GetMessageClass(_pool.FindMessageTypeByName(name))
 
 
@@ -83,6 +83,8 @@ class NotAnExample(ValueError):
 
 
 class Example(NamedTuple):
+    """A parsed Example or SequenceExample."""
+
     features: dict[str, Values]  # the context, in a SequenceExample
     feature_lists: dict[str, list[Values]]  # empty in an Example
 
@@ -96,7 +98,8 @@ def parse(payload: bytes) -> Example:
     )
 
 
-def parse_message(payload: bytes) -> Any:
+def parse_message(payload: bytes) -> Message:
+    """The protocol buffer in a payload, with its values not yet converted. Raises NotAnExample."""
     try:
         message = ExampleProto.FromString(payload)
     except DecodeError:
@@ -106,7 +109,8 @@ def parse_message(payload: bytes) -> Any:
     return message
 
 
-def values_of(feature: Any) -> Values:
+def values_of(feature: Message) -> Values:
+    """The values of a Feature message."""
     kind = feature.WhichOneof("kind")
     if kind == "int64":
         return np.array(feature.int64.value[:], np.int64)

@@ -29,6 +29,7 @@ def read(paths: Path | Iterable[Path]) -> Iterator[dict[str, Any]]:
 
 
 def examples(path: str, described: schema.Schema | None) -> Iterator[tuple[int, protos.Example]]:
+    """Each record's number and parsed Example. Raises at damage, or if the count differs from the schema's."""
     number = end = 0
     for number, offset, data in framing.read_records(path):
         end = offset + len(data) + framing.OVERHEAD_BYTES
@@ -41,6 +42,7 @@ def examples(path: str, described: schema.Schema | None) -> Iterator[tuple[int, 
 
 
 def decoded(example: protos.Example, described: schema.Schema | None, where: str) -> dict[str, Any]:
+    """An Example as `read` yields it. `where` names the record in an error."""
     if described is None:
         lists = {f"{key}/list" if key in example.features else key: v for key, v in example.feature_lists.items()}
         return {**dict(sorted(example.features.items())), **dict(sorted(lists.items()))}

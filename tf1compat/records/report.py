@@ -7,7 +7,7 @@ import collections
 import dataclasses
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ _LABEL_LIKE = re.compile(r"label|class|target|categor|^y$", re.IGNORECASE)
 
 
 def of_summary(summary: Summary) -> dict[str, Any]:
+    """The report on a summary, in the format of `VERSION`."""
     return {
         "version": VERSION,
         "records": summary.records,
@@ -68,6 +69,7 @@ def of_records(paths: Sequence[str], numbers: Sequence[int]) -> list[dict[str, A
 
 
 def _payload(data: bytes) -> dict[str, Any]:
+    """A record's features as JSON values, or its bytes if it is no Example."""
     try:
         example = protos.parse(data)
     except protos.NotAnExample:
@@ -87,10 +89,12 @@ def _values(values: protos.Values) -> list[Any]:
 
 
 def _bytes(value: bytes) -> str | dict[str, str]:
+    """Text as it is, and other bytes in base64."""
     return value.decode() if content.is_text(value) else {"base64": base64.b64encode(value).decode()}
 
 
 def _feature(feature: FeatureSummary, summary: Summary) -> dict[str, Any]:
+    """One feature's entry in the report."""
     entry: dict[str, Any] = {
         "type": feature.kind,
         "records": feature.records,
@@ -109,11 +113,12 @@ def _feature(feature: FeatureSummary, summary: Summary) -> dict[str, Any]:
     return entry
 
 
-def _span(numbers: Any) -> dict[str, int]:
+def _span(numbers: Collection[int]) -> dict[str, int]:
     return {"min": min(numbers, default=0), "max": max(numbers, default=0)}
 
 
 def _labels(summary: Summary) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """Each feature that looks like a label, with the number of records in each of its classes."""
     described = next((file.schema for file in summary.files if file.schema), None)
     for key, feature in sorted(summary.features.items()):
         names = described.classes if described and described.label_key == key else ()
@@ -130,12 +135,14 @@ def _labels(summary: Summary) -> Iterator[tuple[str, list[dict[str, Any]]]]:
 
 
 def _raw_label(value: bytes, feature: FeatureSummary) -> int | None:
+    """The integer in a label that is stored as raw bytes; None if it holds something else."""
     if feature.holds not in ("uint8", "int32", "int64") or len(value) != np.dtype(feature.holds).itemsize:
         return None
     return int(np.frombuffer(value, feature.holds)[0])
 
 
 def _notes(summary: Summary) -> Iterator[str]:
+    """What is odd about the files, short of damage."""
     yield from (str(damage) for damage in summary.damage if not damage.loses_data)
     yield from (f"{file.path} has no records" for file in summary.files if not file.records and not file.damage)
     if len({file.compression for file in summary.files if file.size}) > 1:

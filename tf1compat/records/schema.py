@@ -81,11 +81,14 @@ class Schema:
 
 
 class FileEntry(NamedTuple):
+    """What a schema file says of one of its record files."""
+
     records: int
     first_checksum: int | None  # tells this file from another that was later written over it
 
 
 def path_for(record_path: Path) -> str:
+    """The path of the schema file for a record file, or for its set of shards."""
     folder, name = os.path.split(os.fspath(record_path))
     own = os.path.join(folder, name + SUFFIX)
     return own if os.path.exists(own) else os.path.join(folder, SHARD.sub("", name, count=1) + SUFFIX)
@@ -137,6 +140,7 @@ def load_for(record_path: Path) -> Schema | None:
 
 
 def first_checksum(record_path: Path) -> int | None:
+    """The checksum of a file's first record; None if it has no intact one."""
     with contextlib.suppress(framing.Damaged):
         for record in framing.read_records(record_path):
             return framing.checksum(record.data)
@@ -150,6 +154,7 @@ def dumps(
     classes: Sequence[str] = (),
     label_key: str | None = None,
 ) -> str:
+    """The text of a schema file."""
     document: dict[str, Any] = {
         "version": VERSION,
         "compression": compression,
@@ -162,6 +167,7 @@ def dumps(
 
 
 def _field(entry: dict[str, Any]) -> Field:
+    """A Field from its JSON. Raises ValueError if it makes no sense."""
     shape = tuple(None if size is None else int(size) for size in entry["shape"])
     field = Field(**{**entry, "shape": shape})
     if field.storage not in get_args(Storage):

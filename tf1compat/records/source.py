@@ -22,6 +22,8 @@ _CHUNK_BYTES = 1 << 21
 
 @dataclass
 class Source:
+    """Records that are ready to be written, in any order."""
+
     fields: list[Field]  # read again once all the records are written, so a source may refine it meanwhile
     count: int
     columns: Callable[[np.ndarray], Columns]  # given record indices; may leave out records that it skips
@@ -82,8 +84,10 @@ def new_keys(fields: Sequence[Field], rename: Mapping[str, str]) -> dict[str, st
 
 
 def shape_key_for(key: str) -> str:
+    """The name of the feature that holds another's shape."""
     return f"{key}/shape"
 
 
 def common_shape(one: Sequence[int | None], other: Sequence[int | None]) -> tuple[int | None, ...]:
+    """The shape that covers both, with None where they differ."""
     return tuple(a if a == b else None for a, b in zip(one, other, strict=True))

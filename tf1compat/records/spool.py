@@ -17,7 +17,7 @@ from tf1compat.records.schema import Field
 from tf1compat.records.source import Columns, Source, common_shape, shape_key_for
 
 
-class Shelf:
+class DiskList:
     """A list of plain Python values, kept in a scratch file."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -39,15 +39,15 @@ class Shelf:
 
 
 class Spool:
-    """Learns each feature's type, which of its dimensions vary and whether it can be missing."""
+    """Holds records on disk while it learns each feature's type, its varying dimensions and whether it is optional."""
 
     def __init__(self, file: BinaryIO, images: Collection[str] = ()) -> None:
-        self._shelf = Shelf(file)
+        self._stored = DiskList(file)
         self._images = images
         self._fields: dict[str, Field] = {}
 
     def __len__(self) -> int:
-        return len(self._shelf)
+        return len(self._stored)
 
     def add(self, record: Mapping[str, Any], where: str) -> None:
         """Add a record, or raise BadInput and stay as before."""
@@ -61,12 +61,13 @@ class Spool:
                 )
                 cells[key] = cell, field.shape
                 fields[key] = self._merged(field, where)
-        self._shelf.append(cells)
+        self._stored.append(cells)
         for key in self._fields.keys() - fields.keys():
             fields[key] = dataclasses.replace(self._fields[key], optional=True)
         self._fields.update(fields)
 
     def source(self) -> Source:
+        """The records added so far, with their final fields."""
         fields = [
             dataclasses.replace(f, shape_key=shape_key_for(f.key)) if None in f.shape and f.storage != "image" else f
             for f in self._fields.values()
@@ -75,7 +76,7 @@ class Spool:
             raise BadInput("no record has any feature")
 
         def columns(indices: np.ndarray) -> Columns:
-            records = [self._shelf[index] for index in indices.tolist()]
+            records = [self._stored[index] for index in indices.tolist()]
             result = {}
             for field in fields:
                 pairs = [record.get(field.key, (None, None)) for record in records]
@@ -84,7 +85,7 @@ class Spool:
                     result[field.shape_key] = [shape for _, shape in pairs]
             return result
 
-        return Source(fields, len(self), columns, self._shelf.largest)
+        return Source(fields, len(self), columns, self._stored.largest)
 
     def _picture(self, key: str, value: Any, where: str) -> tuple[Field, bytes]:
         from tf1compat.records import pictures
@@ -95,6 +96,7 @@ class Spool:
         return Field(key, "image", "uint8", "uint8", picture.shape), picture.data
 
     def _array(self, key: str, value: Any, where: str) -> tuple[Field, Any]:
+        """The field that describes one value, and its cell."""
         try:
             values = self._as_array(key, value)
         except (ValueError, OverflowError) as error:
@@ -115,6 +117,7 @@ class Spool:
         return key in self._fields and self._fields[key].numpy_dtype == "str"
 
     def _as_array(self, key: str, value: Any) -> np.ndarray:
+        """A value as an array. Python's numbers take the type that the feature had before, if they fit it."""
         if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str | bytes):
             return np.asarray(value)
         # Strings stay objects, since NumPy's own string types drop trailing NULs.
@@ -134,6 +137,7 @@ class Spool:
         return values
 
     def _merged(self, field: Field, where: str) -> Field:
+        """The field that covers this value and the earlier ones. Raises BadInput if their types or ranks differ."""
         known = self._fields.get(field.key)
         if known is None:
             return dataclasses.replace(field, optional=len(self) > 0)

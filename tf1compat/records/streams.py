@@ -27,6 +27,7 @@ class NextMember:
 
 
 def open_input(path: Path) -> io.BufferedReader:
+    """Open a regular file for reading, or raise BadInput."""
     try:
         if stat.S_ISDIR(mode := os.stat(path).st_mode):
             raise BadInput(f"{os.fspath(path)} is a folder, not a file")
@@ -75,6 +76,7 @@ def chunks(file: BinaryIO, compression: str | None) -> Iterator[bytes | NextMemb
 
 
 def _up_to_the_break(stream: zlib._Decompress, data: bytes) -> bytes:
+    """What corrupt `data` decompresses to before it fails."""
     # zlib discards all the output of a call that fails, so go over the same input in the smallest steps.
     good = bytearray()
     for start in range(len(data)):

@@ -24,6 +24,8 @@ _SAMPLE_RECORDS, _SAMPLE_BYTES = 256, 1 << 22
 
 
 class Place(NamedTuple):
+    """A record of a file, counted from 1."""
+
     file: str
     number: int
 
@@ -123,6 +125,8 @@ class FeatureSummary:
 
 @dataclass
 class FileSummary:
+    """One file's size, schema, count of records and damage."""
+
     path: str
     size: int
     compression: str | None
@@ -133,6 +137,8 @@ class FileSummary:
 
 @dataclass
 class Summary:
+    """What some record files hold, taken together."""
+
     files: list[FileSummary] = field(default_factory=list)
     features: dict[str, FeatureSummary] = field(default_factory=dict)  # of an Example, or a SequenceExample's context
     feature_lists: dict[str, FeatureSummary] = field(default_factory=dict)
@@ -144,6 +150,7 @@ class Summary:
 
     @property
     def examples(self) -> int:
+        """The number of intact records that parse as Examples."""
         return self.records - (self.not_examples.count if self.not_examples else 0)
 
     @property
@@ -181,7 +188,7 @@ def summarise(paths: Iterable[Path], limit: int | None = None, advance: Callable
 
 
 def count_damage(path: Path, described: schema.Schema | None, records: int, end: int) -> Damage | None:
-    """A cut exactly between two records leaves a valid file, so only the schema's count can show it."""
+    """The damage if a file's count of records is not its schema's. A cut between two records shows no other way."""
     if described is None or described.count == records:
         return None
     cause = "truncated between records" if records < described.count else "records were added"
@@ -190,6 +197,7 @@ def count_damage(path: Path, described: schema.Schema | None, records: int, end:
 
 
 def _batches(file: FileSummary, limit: int | None) -> Iterator[list[Record]]:
+    """A file's intact records, many at a time. Its count and its damage are noted in `file`."""
     batch: list[Record] = []
     last = None
     for item in framing.scan(file.path):
@@ -232,6 +240,7 @@ def _add_alike(summary: Summary, file: str, numbers: Sequence[int], payloads: Se
 
 
 def _add_each(summary: Summary, file: str, numbers: Sequence[int], payloads: Sequence[bytes]) -> None:
+    """Take in records one by one, whatever they hold."""
     columns: dict[str, dict[int, bytes]] = collections.defaultdict(dict)
     for number, payload in zip(numbers, payloads, strict=True):
         try:
@@ -253,6 +262,7 @@ def _add_each(summary: Summary, file: str, numbers: Sequence[int], payloads: Seq
 
 
 def _add_column(summary: Summary, key: str, column: Sequence[bytes], file: str, numbers: Sequence[int]) -> None:
+    """Take in one feature's serialised values, from the records of those numbers."""
     if feature := _feature(summary, key, is_list=False):
         feature.records += len(column)
         for size, times in collections.Counter(map(len, column)).items():
@@ -261,6 +271,7 @@ def _add_column(summary: Summary, key: str, column: Sequence[bytes], file: str, 
 
 
 def _feature(summary: Summary, key: str, is_list: bool) -> FeatureSummary | None:
+    """A feature's summary, made on first use; None once there are too many features."""
     table = summary.feature_lists if is_list else summary.features
     if key not in table:
         if len(table) >= MAX_FEATURES:

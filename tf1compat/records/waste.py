@@ -20,6 +20,8 @@ _SHORTEST_ARRAY = 8  # values; a label or a shape belongs in a list
 
 @dataclass(frozen=True)
 class Waste:
+    """One way to store the records in fewer bytes, with nothing lost."""
+
     key: str | None  # None for the files as a whole, which is about compression
     cause: str
     fix: str
@@ -30,6 +32,7 @@ class Waste:
 
 
 def in_units(size: float) -> str:
+    """A size for people, such as '1.5 MB'."""
     for unit in ("bytes", "kB", "MB", "GB"):
         if size < 1000 or unit == "GB":
             break
@@ -48,6 +51,7 @@ def find_waste(summary: Summary) -> list[Waste]:
 
 
 def _uncompressed(summary: Summary) -> Iterator[Waste]:
+    """The saving from GZIP, if a sample compresses well."""
     plain_bytes = sum(file.size for file in summary.files if not file.compression)
     if plain_bytes and (sample := b"".join(map(framing.framed, summary.payloads.items))[: 1 << 20]):
         share = 1 - len(zlib.compress(sample)) / len(sample)
@@ -56,6 +60,7 @@ def _uncompressed(summary: Summary) -> Iterator[Waste]:
 
 
 def _too_wide(feature: FeatureSummary, field: Field | None) -> Iterator[Waste]:
+    """The saving from storing a feature's arrays in a smaller type."""
     if feature.kind == "bytes":
         name = field.stored_dtype if field and field.storage == "raw" else feature.holds
         if name not in ("float64", "float32", "int64", "int32", "int16", "uint16"):
@@ -86,6 +91,7 @@ def _varint_bytes(values: np.ndarray) -> float:
 
 
 def _are_scaled_bytes(values: np.ndarray) -> bool:
+    """Whether floats are 8-bit values divided by 255."""
     if values.dtype.kind != "f" or not (np.isfinite(values).all() and values.min() >= 0 and values.max() <= 1):
         return False
     levels = values.astype(np.float64) * 255

@@ -48,8 +48,8 @@ class Writer:
         self._layout = output.Layout(compression, shards, shuffle, narrow=narrow)
         folder, self._name = output.split_output(path)
         with contextlib.ExitStack() as stack:
-            self._stage = stack.enter_context(staged(folder, path))
-            self._spool = Spool(self._stage.scratch(), {images} if isinstance(images, str) else set(images))
+            self._staging = stack.enter_context(staged(folder, path))
+            self._spool = Spool(self._staging.scratch(), {images} if isinstance(images, str) else set(images))
             self._stack = stack.pop_all()
         # Alive until the writer is closed, so that a forgotten close() does not lose the records in silence.
         self._open = weakref.finalize(self, _never_closed, os.fspath(path), self._stack)
@@ -71,7 +71,7 @@ class Writer:
         """Write the files, and return their names, counts and features."""
         if self._open.detach():
             with self._stack:
-                output.write(self._spool.source(), self._stage, self._name, self._layout, self._written)
+                output.write(self._spool.source(), self._staging, self._name, self._layout, self._written)
         return self._written
 
     def __enter__(self) -> Writer:

@@ -14,7 +14,7 @@ _BY_ENDING = {".png": "sheet", ".jpg": "sheet", ".jpeg": "sheet", ".npz": "array
 
 
 def export(selection: Selection, out: str, form: str | None = None) -> Exported:
-    """Without a `form`, the ending of `out` decides, and any other name is a folder of pictures."""
+    """Write the selection to `out`. Without a `form` its ending decides, and any other name is a folder of pictures."""
     form = form or _BY_ENDING.get(os.path.splitext(out)[1].lower(), "pictures")
     if form not in FORMATS:
         raise BadInput(f"cannot export {form!r}", f"The formats are {', '.join(FORMATS)}.")

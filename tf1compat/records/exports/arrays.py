@@ -16,15 +16,15 @@ from tf1compat.records import content
 from tf1compat.records.exports.selection import Exported, Selection
 from tf1compat.records.output import split_output
 from tf1compat.records.schema import Field
-from tf1compat.records.spool import Shelf
-from tf1compat.records.staging import Stage, staged
+from tf1compat.records.spool import DiskList
+from tf1compat.records.staging import Staging, staged
 
 
 class _Column:
     """The arrays of one feature, by the index of their record."""
 
-    def __init__(self, shelf: Shelf, field: Field | None) -> None:
-        self._shelf = shelf
+    def __init__(self, stored: DiskList, field: Field | None) -> None:
+        self._stored = stored
         self._places = array.array("Q")
         self._indices = array.array("Q")
         self.dtypes: set[np.dtype] = set()
@@ -37,20 +37,22 @@ class _Column:
     def add(self, index: int, values: np.ndarray) -> None:
         self.shape = values.shape if not self._places or values.shape == self.shape else None
         self.dtypes.add(values.dtype)
-        self._places.append(len(self._shelf))
+        self._places.append(len(self._stored))
         self._indices.append(index)
-        self._shelf.append((values.dtype.str, values.shape, values.tobytes()))
+        self._stored.append((values.dtype.str, values.shape, values.tobytes()))
 
     def __iter__(self) -> Iterator[tuple[int, np.ndarray]]:
         for index, place in zip(self._indices, self._places, strict=True):
-            dtype, shape, data = self._shelf[place]
+            dtype, shape, data = self._stored[place]
             yield index, np.ndarray(shape, dtype, data)
 
     def is_regular(self, count: int) -> bool:
+        """Whether all `count` records have the feature, with one shape and type, so that it can be stacked."""
         kinds = {dtype.kind if dtype.kind in "SU" else dtype for dtype in self.dtypes}
         return self.shape is not None and len(self._places) == count and len(kinds) == 1
 
     def write_stacked(self, out: IO[bytes], count: int) -> None:
+        """Write the arrays as one .npy array, a row at a time."""
         dtype = max(self.dtypes, key=lambda dtype: dtype.itemsize)
         shape = count, *(self.shape or ())
         npy.write_array_header_1_0(out, {"descr": npy.dtype_to_descr(dtype), "fortran_order": False, "shape": shape})
@@ -60,9 +62,9 @@ class _Column:
 
 def write(selection: Selection, out: str) -> Exported:
     folder, name = split_output(out)
-    with staged(folder, out) as stage:
-        columns, count = _gather(selection, stage)
-        with stage.create(name) as file:
+    with staged(folder, out) as staging:
+        columns, count = _gather(selection, staging)
+        with staging.create(name) as file:
             if not name.lower().endswith(".npy"):
                 _write_archive(file, columns, count, selection.notes)
             elif len(columns) == 1 and (column := next(iter(columns.values()))).is_regular(count):
@@ -75,24 +77,28 @@ def write(selection: Selection, out: str) -> Exported:
     return Exported(count, "arrays")
 
 
-def _gather(selection: Selection, stage: Stage) -> tuple[dict[str, _Column], int]:
-    shelf, count = Shelf(stage.scratch()), 0
+def _gather(selection: Selection, staging: Staging) -> tuple[dict[str, _Column], int]:
+    """Set every record's arrays aside on disk, by feature. Also returns the number of records."""
+    stored, count = DiskList(staging.scratch()), 0
     columns: dict[str, _Column] = {}
     fields = selection.chosen({field.key: field for s in selection.schemas.values() if s for field in s.features})
     if fields and selection.is_empty:
-        return {key: _Column(shelf, field) for key, field in fields.items()}, 0
+        return {key: _Column(stored, field) for key, field in fields.items()}, 0
     for _, record in selection.records():
         for key, value in selection.chosen(record).items():
             for part, values in _arrays(key, value):
                 if part not in columns:
-                    columns[part] = _Column(shelf, fields.get(part))
+                    columns[part] = _Column(stored, fields.get(part))
                 columns[part].add(count, values)
         count += 1
     return columns, count
 
 
 def _arrays(key: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """Binary strings become uint8, since NumPy's own strings drop trailing NULs; uneven lists go item by item."""
+    """A feature's value as named arrays that need no pickle.
+
+    Binary strings become uint8, since NumPy's own strings drop trailing NULs. Uneven lists go item by item.
+    """
     if isinstance(value, np.ndarray) and value.dtype.hasobject:
         value = value.tolist() if all(map(_is_text, value.flat)) else list(value.flat)
     if value is None:
@@ -111,12 +117,14 @@ def _is_text(value: Any) -> bool:
 
 
 def _is_even_text(items: list[Any]) -> bool:
+    """Whether a nested list is rectangular and holds only text."""
     if all(isinstance(item, list) for item in items):
         return len(set(map(len, items))) <= 1 and all(map(_is_even_text, items))
     return all(map(_is_text, items))
 
 
 def _write_archive(file: IO[bytes], columns: dict[str, _Column], count: int, notes: list[str]) -> None:
+    """Write an .npz, with one array for each regular feature and one for each record of any other."""
     taken: set[str] = set()
 
     def member(name: str) -> IO[bytes]:

@@ -43,6 +43,7 @@ def labelled_pictures(
 
 
 def _picture_key(record: dict[str, Any], where: str) -> str:
+    """The feature that holds the picture: the encoded one, or else the largest array."""
     encoded = [key for key, value in record.items() if isinstance(value, bytes) and content.picture_format(value)]
     arrays = {
         key: v.size for key, v in record.items() if isinstance(v, np.ndarray) and v.dtype.kind in "biuf" and v.size > 3
@@ -60,6 +61,7 @@ def _picture_key(record: dict[str, Any], where: str) -> str:
 
 
 def _label_key(record: dict[str, Any], picture_key: str, selection: Selection) -> str | None:
+    """The first feature that is named like a label."""
     keys = [key for key in record if _LABEL_KEYS.fullmatch(key) and key != picture_key]
     if len(keys) > 1:
         selection.note(f"took {keys[0]!r} for the label, and not {keys[1]!r}; --label overrides that")
@@ -67,6 +69,7 @@ def _label_key(record: dict[str, Any], picture_key: str, selection: Selection) -
 
 
 def _label(value: Any) -> Any:
+    """A label as a plain value. A one-hot vector gives its index."""
     if isinstance(value, np.ndarray | np.generic):
         if value.size > 1:
             is_one_hot = value.dtype.kind in "biuf" and np.count_nonzero(value) == 1 and value.sum() == 1
@@ -102,6 +105,7 @@ def _size(shape: tuple[int, ...]) -> str:
 
 
 def _square(size: int, where: str) -> tuple[int, ...]:
+    """The shape of a square grey or RGB picture with `size` values."""
     for channels in 1, 3:
         if (side := math.isqrt(size // channels)) ** 2 * channels == size:
             return side, side, channels

@@ -60,6 +60,7 @@ class Selection:
                 raise BadInput(f"--dtype is for raw bytes, and {key!r} is a list of {feature.kind}")
 
     def note(self, note: str) -> None:
+        """Add a note, unless it is there already."""
         if note not in self.notes:
             self.notes.append(note)
 
@@ -83,6 +84,7 @@ class Selection:
             raise BadInput(f"{', '.join(self.paths)}: there are no records to export")
 
     def chosen(self, record: dict[str, Any]) -> dict[str, Any]:
+        """The features of a record that `--only` names, or all of them."""
         return {key: record.get(key) for key in self.only} if self.only else record
 
     def _all_records(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -103,6 +105,7 @@ class Selection:
         self._is_all_surveyed = limit is None
 
     def _feature(self, key: str) -> FeatureSummary | None:
+        """The summary of a feature that has no schema. One that is not known yet makes it read all the records."""
         if key not in self._features and not self._is_all_surveyed:
             self._survey(None)
         return self._features.get(key)
@@ -160,6 +163,7 @@ class Selection:
         return True
 
     def _arrays(self, key: str, feature: FeatureSummary, strings: list[bytes], where: str) -> list[Any]:
+        """Raw strings as arrays, or as scalars if each always holds one value."""
         dtype = self.dtypes[key]
         if any(len(string) % dtype.itemsize for string in strings):
             raise BadInput(f"{where}: the bytes of {key!r} are no whole number of {dtype}", "See --dtype.")

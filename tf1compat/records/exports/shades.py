@@ -12,7 +12,8 @@ _USUAL_RANGES = (0, 1), (-1, 1), (0, 255)
 _OVERSHOOT = 0.25  # of the range: bicubic resizing and added noise leave values beyond black and white
 
 
-def is_pixels(values: Any) -> bool:
+def is_pixels(values: object) -> bool:
+    """Whether `values` is a numeric array that is not empty."""
     return isinstance(values, np.ndarray) and values.dtype.kind in "biuf" and values.size > 0
 
 
@@ -29,7 +30,7 @@ def usual_range(candidates: Iterable[Any]) -> tuple[int, int] | None:
 
 
 def as_picture(values: np.ndarray, shades: tuple[int, int] | None, note: Callable[[str], None]) -> Image.Image:
-    """`values` has height, width and channels. `note` is told how they were scaled."""
+    """Scale an array of height, width and channels to 8 bits. `note` is told how it was scaled."""
     if values.dtype != np.uint8:
         numbers = _finite(values)
         if shades and values.dtype.kind == "f" and _is_within(numbers, *shades):

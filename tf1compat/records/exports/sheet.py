@@ -36,6 +36,7 @@ def write(selection: Selection, out: str) -> Exported:
 
 
 def _tile(picture: Image.Image, index: int, label: str | None) -> Image.Image:
+    """One picture, scaled to fit its square, above its caption."""
     scale = _TILE / max(picture.size)
     picture = pictures.upright(picture, 3)
     size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))

@@ -1,1 +1,1 @@
-"""One module for each kind of input. Each has `load(paths, stage, notes, *, options...)`, which returns a Source."""
+"""One module for each kind of input. Each has `load(paths, staging, notes, *, options...)`, which returns a Source."""

@@ -22,7 +22,7 @@ from tf1compat.records.framing import MAX_RECORD_BYTES
 from tf1compat.records.source import Columns, Source
 from tf1compat.records.sources.files import Rows, composed, files_under, scratch_copy
 from tf1compat.records.spool import Spool
-from tf1compat.records.staging import Stage
+from tf1compat.records.staging import Staging
 from tf1compat.records.streams import open_input
 
 _ARRAY_FILES, _PICTURE_FILES = (".npy", ".npz"), (".jpg", ".jpeg", ".png")
@@ -46,16 +46,17 @@ class _Stored(NamedTuple):
 
 
 def load(
-    paths: list[str], stage: Stage, notes: list[str], *, per: str | None = None, only: Sequence[str] = ()
+    paths: list[str], staging: Staging, notes: list[str], *, per: str | None = None, only: Sequence[str] = ()
 ) -> Source:
+    """The arrays of some files or folders, with a record `per` row, array or file."""
     if per not in (None, "row", "array", "file"):
         raise BadInput(f"a record is made per row, array or file, not per {per!r}")
     folders = [path for path in paths if os.path.isdir(path)]
     if per == "file" or (per is None and folders):
-        return _per_file(paths, stage, notes, only)
+        return _per_file(paths, staging, notes, only)
     files = [file for path in paths for file in (_array_files(path) if path in folders else [path])]
     if per == "array":
-        return _per_array(files, stage, only)
+        return _per_array(files, staging, only)
     shapes = {}
     for file in files:
         for stored in _arrays_in(file, only):
@@ -65,10 +66,10 @@ def load(
     _check_found(shapes, only, paths)
     lengths = {key: shape[0] for key, shape in shapes.items() if shape}
     if len(set(lengths.values())) <= 1:
-        return _per_row(files, stage, notes, only, next(iter(lengths.values()), 1))
+        return _per_row(files, staging, notes, only, next(iter(lengths.values()), 1))
     if per is None and all(re.fullmatch(r"arr_\d+", key) for key in shapes):
         notes.append("the arrays have no names and differ in length, so each is one record")
-        return _per_array(files, stage, only)
+        return _per_array(files, staging, only)
     raise BadInput(
         "the arrays differ in length, so their rows cannot be paired: "
         + ", ".join(f"{key} has {length:,}" for key, length in list(lengths.items())[:8]),
@@ -77,20 +78,21 @@ def load(
     )
 
 
-def _per_row(files: list[str], stage: Stage, notes: list[str], only: Sequence[str], count: int) -> Source:
-    tables: dict[str, Any] = {}
+def _per_row(files: list[str], staging: Staging, notes: list[str], only: Sequence[str], count: int) -> Source:
+    """One record for each row, with a feature from each array."""
+    tables: dict[str, Rows | np.ndarray] = {}
     for file in files:
         for stored in _arrays_in(file, only):
             key = stored.member or _stem(file)
             if stored.shape:
-                tables[key] = _rows(stored, file, stage)
+                tables[key] = _rows(stored, file, staging)
             else:
                 tables[key] = np.broadcast_to(stored.load(), (count,))
                 if count > 1:
                     notes.append(f"{key!r} is a single value, so every record has it")
 
     def parts(indices: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: part for key, rows in tables.items() for name, part in _plain(key, rows[indices]).items()}
+        return {name: part for key, rows in tables.items() for name, part in _split_fields(key, rows[indices]).items()}
 
     fields = [codec.field_for(key, rows.dtype, rows.shape[1:]) for key, rows in parts(np.arange(0)).items()]
     row_bytes = sum(rows.dtype.itemsize * math.prod(rows.shape[1:]) for rows in tables.values())
@@ -104,31 +106,33 @@ def _per_row(files: list[str], stage: Stage, notes: list[str], only: Sequence[st
     return Source(fields, count, columns, row_bytes)
 
 
-def _rows(stored: _Stored, file: str, stage: Stage) -> Rows | np.ndarray:
+def _rows(stored: _Stored, file: str, staging: Staging) -> Rows | np.ndarray:
+    """An array whose rows are read from the disk as they are asked for."""
     if not math.prod(stored.shape) * stored.dtype.itemsize:
         return np.empty(stored.shape, stored.dtype)
     if stored.member is None:
-        data, offset = stage.keep_open(open_input(file)), stored.stream.tell()
+        data, offset = staging.keep_open(open_input(file)), stored.stream.tell()
     else:
         with _reading(stored.where):
-            data, offset = scratch_copy(stored.stream, stage), 0  # type: ignore[assignment]
+            data, offset = scratch_copy(stored.stream, staging), 0  # type: ignore[assignment]
     if stored.fortran_order:
         return np.memmap(data, stored.dtype, "r", offset, stored.shape, "F")
     return Rows(data, offset, stored.dtype, stored.shape)
 
 
-def _per_array(files: list[str], stage: Stage, only: Sequence[str]) -> Source:
-    spool, members = Spool(stage.scratch()), []
+def _per_array(files: list[str], staging: Staging, only: Sequence[str]) -> Source:
+    """One record for each array, with the features `array` and `name`."""
+    spool, members = Spool(staging.scratch()), []
     for file in files:
         for stored in _arrays_in(file, only):
             members.append(stored.member or _stem(file))
             with _reading(stored.where):
-                spool.add({**_plain("array", stored.load()), "name": members[-1]}, stored.where)
+                spool.add({**_split_fields("array", stored.load()), "name": members[-1]}, stored.where)
     _check_found(members, only, files)
     return spool.source()
 
 
-def _per_file(paths: list[str], stage: Stage, notes: list[str], only: Sequence[str]) -> Source:
+def _per_file(paths: list[str], staging: Staging, notes: list[str], only: Sequence[str]) -> Source:
     """One record for each name: 0001.npy and 0001.jpg belong together, in one folder or in several."""
     groups: dict[str, dict[str, str]] = {}
     several = sum(map(os.path.isdir, paths)) > 1
@@ -147,7 +151,7 @@ def _per_file(paths: list[str], stage: Stage, notes: list[str], only: Sequence[s
     pictures = {key for key, file in keys.items() if file.lower().endswith(_PICTURE_FILES)}
     if keys.keys() == pictures:
         raise BadInput(f"there are no .npy or .npz files in {paths[0]}")
-    spool = Spool(stage.scratch(), pictures)
+    spool = Spool(staging.scratch(), pictures)
     members: set[str] = set()
     with progress("reading", len(groups)) as advance:
         for name, group in groups.items():
@@ -169,20 +173,21 @@ def _per_file(paths: list[str], stage: Stage, notes: list[str], only: Sequence[s
 
 
 def _features_of(key: str, file: str, is_picture: bool, only: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """The (feature, value) pairs that one file adds to its record."""
     if is_picture:
         with open_input(file) as stream:
             yield key, stream.read()
         return
     for stored in _arrays_in(file, only, key):
         with _reading(stored.where):
-            yield from _plain(stored.member or key, stored.load()).items()
+            yield from _split_fields(stored.member or key, stored.load()).items()
 
 
-def _plain(key: str, values: np.ndarray) -> dict[str, np.ndarray]:
+def _split_fields(key: str, values: np.ndarray) -> dict[str, np.ndarray]:
     """Make each field of a structured array an array of its own."""
     if not values.dtype.names:
         return {key: values}
-    return {k: part for name in values.dtype.names for k, part in _plain(f"{key}/{name}", values[name]).items()}
+    return {k: part for name in values.dtype.names for k, part in _split_fields(f"{key}/{name}", values[name]).items()}
 
 
 def _arrays_in(path: str, only: Sequence[str], name: str | None = None) -> Iterator[_Stored]:
@@ -201,14 +206,14 @@ def _arrays_in(path: str, only: Sequence[str], name: str | None = None) -> Itera
 
 
 def _header(member: str | None, where: str, stream: IO[bytes], size: int) -> _Stored:
+    """Read and check an array's header. `size` is that of the whole stream."""
     if not (start := stream.read(4096)).startswith(npy.MAGIC_PREFIX):
         found = content.of_file(start) if start else "nothing"
         raise BadInput(f"{where} is not a NumPy file" + (f": it holds {found}" if found else ""))
     stream.seek(0)
     version = npy.read_magic(stream)
-    shape, fortran_order, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(
-        stream
-    )
+    read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+    shape, fortran_order, dtype = read_header(stream)
     if version >= (3, 0) and dtype.names:  # The third format differs from the second only in having UTF-8 names.
         dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
     if dtype.hasobject:
@@ -225,6 +230,7 @@ def _header(member: str | None, where: str, stream: IO[bytes], size: int) -> _St
 
 @contextlib.contextmanager
 def _reading(where: str) -> Iterator[None]:
+    """Turn the errors that a damaged file causes into BadInput."""
     try:
         yield
     except BadInput:
@@ -238,6 +244,7 @@ def _array_files(folder: str) -> list[str]:
 
 
 def _check_found(keys: Collection[str], only: Sequence[str], paths: list[str]) -> None:
+    """Raise BadInput if there are no arrays, or one that `--only` names is absent."""
     if absent := [key for key in only if key not in keys]:
         raise BadInput(f"there is no array {absent[0]!r} in {', '.join(paths)}")
     if not keys:

@@ -62,6 +62,7 @@ class Column:
     _recent: dict[str, list[Reading]] = field(default_factory=dict)
 
     def add(self, cell: str, path: str, line: int) -> None:
+        """Take one more cell into account."""
         cell = cell.strip()
         if not cell or cell in self.missing_words:
             self.empty += 1
@@ -75,6 +76,7 @@ class Column:
             reading.numbers += 1
 
     def _judge(self, cell: str, finding: tuple[str, str]) -> list[Reading]:
+        """The readings in which a cell is a number. The others are given `finding` as their reason."""
         if cell in MISSING_WORDS:
             self.missing_word = self.missing_word or finding
             return []

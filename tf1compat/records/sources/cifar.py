@@ -11,7 +11,7 @@ from tf1compat.records import codec, content
 from tf1compat.records.schema import Field
 from tf1compat.records.source import Columns, Source
 from tf1compat.records.sources.files import Rows, listing, size_of, unzipped
-from tf1compat.records.staging import Stage
+from tf1compat.records.staging import Staging
 from tf1compat.records.streams import open_input
 
 _PIXELS = 3 * 32 * 32
@@ -21,12 +21,13 @@ _CLASS_FILES = {10: "batches.meta.txt", 100: "fine_label_names.txt"}
 
 
 def load(
-    paths: list[str], stage: Stage, notes: list[str], *, variant: int | None = None, split: str | None = None
+    paths: list[str], staging: Staging, notes: list[str], *, variant: int | None = None, split: str | None = None
 ) -> Source:
+    """The records of some batch files or their folder, with each image as height, width and channels."""
     if variant not in (None, *_LABELS) or split not in (None, "train", "test"):
         raise BadInput("the variant of CIFAR is 10 or 100, and the split is train or test")
     names = [name for path in paths for name in (_batch_files(path, split, notes) if os.path.isdir(path) else [path])]
-    files = {name: unzipped(name, stage) for name in names}
+    files = {name: unzipped(name, staging) for name in names}
     for name, file in files.items():
         found = content.of_file(file.read(4096)) if size_of(file) else "nothing"
         if found and not (size_of(file) and _variants_of(size_of(file))):
@@ -63,6 +64,7 @@ def load(
 
 
 def _batch_files(folder: str, split: str | None, notes: list[str]) -> list[str]:
+    """A folder's .bin files for one split; by default the training ones."""
     names = [name for name in listing(folder) if name.lower().endswith((".bin", ".bin.gz"))]
     if not names:
         raise BadInput(f"{folder} has no .bin files", "Name the folder of CIFAR's binary version, not its Python one.")
@@ -76,10 +78,12 @@ def _batch_files(folder: str, split: str | None, notes: list[str]) -> list[str]:
 
 
 def _variants_of(size: int) -> list[int]:
+    """The variants, of 10 and 100, whose records fill a file of this size exactly."""
     return [variant for variant, labels in _LABELS.items() if size % (len(labels) + _PIXELS) == 0]
 
 
 def _variant(name: str, size: int) -> int:
+    """The one variant that fits a file's size. Raises BadInput if none does, or both."""
     fitting = _variants_of(size)
     if not fitting:
         raise BadInput(

@@ -14,7 +14,7 @@ from typing import IO, BinaryIO
 import numpy as np
 
 from tf1compat._messages import BadInput
-from tf1compat.records.staging import Stage
+from tf1compat.records.staging import Staging
 from tf1compat.records.streams import GZIP_MAGIC, open_input
 
 _LITTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "icon\r", "@eadir"}
@@ -30,6 +30,7 @@ def listing(folder: str) -> list[str]:
 
 
 def files_under(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
+    """Every file in a folder at any depth, in sorted order. `parents` keeps links from making a loop."""
     if (real := os.path.realpath(folder)) in parents:
         return
     for name in listing(folder):
@@ -38,7 +39,7 @@ def files_under(folder: str, parents: tuple[str, ...] = ()) -> Iterator[str]:
 
 
 def composed(name: str) -> str:
-    """macOS stores the accents of a name apart from its letters, which would change its order and its text."""
+    """A name in Unicode's NFC. macOS stores accents apart from their letters, which would change its order."""
     return unicodedata.normalize("NFC", name)
 
 
@@ -48,19 +49,20 @@ def only_one(paths: list[str], what: str) -> str:
     return paths[0]
 
 
-def unzipped(path: str, stage: Stage) -> BinaryIO:
+def unzipped(path: str, staging: Staging) -> BinaryIO:
     """Open a file for random access, through a scratch copy if it is gzipped."""
-    file = stage.keep_open(open_input(path))
+    file = staging.keep_open(open_input(path))
     if not file.peek(3).startswith(GZIP_MAGIC):
         return file
     try:
-        return scratch_copy(gzip.GzipFile(fileobj=file), stage)
+        return scratch_copy(gzip.GzipFile(fileobj=file), staging)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise BadInput(f"{path} is a damaged gzip file: {error}", "Download it again.") from None
 
 
-def scratch_copy(stream: IO[bytes] | gzip.GzipFile, stage: Stage) -> BinaryIO:
-    copy = stage.scratch()
+def scratch_copy(stream: IO[bytes] | gzip.GzipFile, staging: Staging) -> BinaryIO:
+    """Copy a stream to a scratch file, which allows random access."""
+    copy = staging.scratch()
     shutil.copyfileobj(stream, copy, 1 << 20)
     copy.seek(0)
     return copy

@@ -18,7 +18,7 @@ from tf1compat.records.schema import Field
 from tf1compat.records.source import Columns, Source, common_shape, shape_key_for
 from tf1compat.records.sources import image_lists
 from tf1compat.records.sources.files import composed, files_under, listing, only_one
-from tf1compat.records.staging import Stage
+from tf1compat.records.staging import Staging
 from tf1compat.records.streams import open_input
 
 _PICTURES_PER_CORE = 8  # in memory at once
@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"[-+\u2212]?\d+([.,]\d*)?(e[-+]?\d{1,3})?", re.ASCII | re.
 
 def load(
     paths: list[str],
-    stage: Stage,
+    staging: Staging,
     notes: list[str],
     *,
     raw: bool = False,
@@ -37,6 +37,7 @@ def load(
     skip_unreadable: bool = False,
     encoding: str | None = None,
 ) -> Source:
+    """The pictures of a folder or a list file, as the features `image` and `label`."""
     treatment = pictures.Treatment(channels, (resize[0], resize[1]) if resize else None, raw)
     path = only_one(paths, "folder or list file")
     if os.path.isdir(path):
@@ -101,6 +102,7 @@ def load(
 
 
 def _in_folders(root: str, notes: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """Each picture's path and class, and the names of all the class folders."""
     entries: list[tuple[str, str]] = []
     names, others = [], []
     for name in listing(root):
@@ -129,6 +131,7 @@ def _in_folders(root: str, notes: list[str]) -> tuple[list[tuple[str, str]], lis
 
 
 def _is_meant_as_picture(path: str) -> bool:
+    """Whether a file has a picture's ending, or a picture's content."""
     if path.lower().endswith(image_lists.PICTURE_ENDINGS):
         return True
     if not os.path.isfile(path):

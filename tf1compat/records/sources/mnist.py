@@ -14,17 +14,18 @@ from tf1compat.records import codec, content
 from tf1compat.records.schema import Field
 from tf1compat.records.source import Columns, Source
 from tf1compat.records.sources.files import Rows, listing, only_one, size_of, unzipped
-from tf1compat.records.staging import Stage
+from tf1compat.records.staging import Staging
 
 _NAME = re.compile(r"(train|t10k|test)[-_.](images|labels)[-_.]idx\d[-_.]ubyte(\.gz)?$", re.IGNORECASE)
 
 
-def load(paths: list[str], stage: Stage, notes: list[str], *, validation_size: int = 5000) -> dict[str, Source]:
+def load(paths: list[str], staging: Staging, notes: list[str], *, validation_size: int = 5000) -> dict[str, Source]:
+    """The training, validation and test sets, each by the name of the file to write."""
     folder = only_one(paths, "folder of idx files")
     if not os.path.isdir(folder):
         raise BadInput(f"{folder} is not a folder", "Name the folder that holds train-images-idx3-ubyte and the rest.")
     found = _idx_files(folder)
-    train, test = (_pair(folder, found, split, stage) for split in ("train", "t10k"))
+    train, test = (_pair(folder, found, split, staging) for split in ("train", "t10k"))
     if not 0 <= validation_size < max(1, len(train[0])):
         raise BadInput(
             f"cannot set aside {validation_size:,} of {len(train[0]):,} training images for validation",
@@ -33,7 +34,7 @@ def load(paths: list[str], stage: Stage, notes: list[str], *, validation_size: i
     sources = {"train.tfrecords": _source(*train, validation_size, len(train[0]))}
     if validation_size:
         sources["validation.tfrecords"] = _source(*train, 0, validation_size)
-    elif os.path.exists(os.path.join(stage.folder, "validation.tfrecords")):
+    elif os.path.exists(os.path.join(staging.folder, "validation.tfrecords")):
         notes.append(
             "validation.tfrecords is left from an earlier conversion; its images are now in train.tfrecords too"
         )
@@ -41,6 +42,7 @@ def load(paths: list[str], stage: Stage, notes: list[str], *, validation_size: i
 
 
 def _idx_files(folder: str) -> dict[tuple[str, str], str]:
+    """The path of each (split, 'images' or 'labels') in a folder."""
     found: dict[tuple[str, str], str] = {}
     for name in listing(folder):
         path = os.path.join(folder, name)
@@ -56,18 +58,20 @@ def _idx_files(folder: str) -> dict[tuple[str, str], str]:
     return found
 
 
-def _pair(folder: str, found: dict[tuple[str, str], str], split: str, stage: Stage) -> tuple[Rows, Rows]:
+def _pair(folder: str, found: dict[tuple[str, str], str], split: str, staging: Staging) -> tuple[Rows, Rows]:
+    """One split's images and labels."""
     for part, rank in ("images", 3), ("labels", 1):
         if (split, part) not in found:
             raise BadInput(f"{folder} has no {split}-{part}-idx{rank}-ubyte, gzipped or not")
-    images, labels = _idx(found[split, "images"], (3, 4), stage), _idx(found[split, "labels"], (1,), stage)
+    images, labels = _idx(found[split, "images"], (3, 4), staging), _idx(found[split, "labels"], (1,), staging)
     if len(images) != len(labels):
         raise BadInput(f"{found[split, 'images']} has {len(images):,} images, but there are {len(labels):,} labels")
     return images, labels
 
 
-def _idx(path: str, ranks: tuple[int, ...], stage: Stage) -> Rows:
-    file = unzipped(path, stage)
+def _idx(path: str, ranks: tuple[int, ...], staging: Staging) -> Rows:
+    """The array in an idx file of bytes, whose rank must be among `ranks`."""
+    file = unzipped(path, staging)
     start = file.read(4096)
     rank = start[3] if len(start) > 3 else 0
     if not start.startswith(b"\0\0\x08") or rank not in ranks or len(start) < 4 + 4 * rank:
@@ -85,6 +89,7 @@ def _idx(path: str, ranks: tuple[int, ...], stage: Stage) -> Rows:
 
 
 def _source(images: Rows, labels: Rows, start: int, stop: int) -> Source:
+    """The examples from `start` to `stop`, with the features of TensorFlow's own convert_to_records."""
     shape = (*images.shape[1:], 1)[:3]
     sizes = dict(zip(("height", "width", "depth"), shape, strict=True))
     pixels = Field("image_raw", "raw", "uint8", "uint8", shape)

@@ -28,6 +28,7 @@ class Table:
     names: list[str]
 
     def rows(self, notes: list[str]) -> Iterator[text.Row]:
+        """The rows below the header, each checked to have the table's width."""
         width = len(self.names)
         gap = first_gap = None
         for line, row in text.rows(self.path, self.encoding, self.delimiter, spaced=self.spaced, blank=True):
@@ -51,6 +52,7 @@ class Table:
 
 
 def find(path: str, encoding: str | None, delimiter: str | None, header_line: int | None, notes: list[str]) -> Table:
+    """Work out a file's delimiter, header and column names, where the user has not given them."""
     delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
         raise BadInput(f"{delimiter!r} cannot be the delimiter", "Give one character, or the word tab.")
@@ -167,8 +169,10 @@ def _is_one_of(heading: str, values: list[str]) -> bool:
 
 
 def _filled(row: list[str]) -> set[int]:
+    """The indices of the cells that are not blank."""
     return {index for index, cell in enumerate(row) if cell.strip()}
 
 
 def _filled_width(row: list[str]) -> int:
+    """The number of cells up to the last that is not blank."""
     return max(_filled(row), default=-1) + 1

@@ -13,8 +13,8 @@ from tf1compat._progress import progress
 from tf1compat.records.schema import Field
 from tf1compat.records.source import Columns, Source
 from tf1compat.records.sources import cells, table_layout
-from tf1compat.records.spool import Shelf
-from tf1compat.records.staging import Stage
+from tf1compat.records.spool import DiskList
+from tf1compat.records.staging import Staging
 
 _ALIASES = {"int64": "int", "float32": "float", "string": "text", "str": "text", "bytes": "text"}
 _Parser = Callable[[str], int | bytes | list[bytes] | None]  # from a cell's text to what is stored
@@ -23,7 +23,7 @@ _FLOAT32, _FLOAT64 = struct.Struct("<f"), struct.Struct("<d")
 
 def load(
     paths: list[str],
-    stage: Stage,
+    staging: Staging,
     notes: list[str],
     *,
     types: Mapping[str, str] | None = None,
@@ -33,6 +33,7 @@ def load(
     missing: Collection[str] = (),
     encoding: str | None = None,
 ) -> Source:
+    """The rows of one or more tables with the same columns. Every cell is read before the types are chosen."""
     if decimal not in (None, ".", ","):
         raise BadInput(f"the decimal mark is '.' or ',', not {decimal!r}")
     tables = [table_layout.find(path, encoding, delimiter, header_line, notes) for path in paths]
@@ -43,21 +44,21 @@ def load(
         cells.Column(name, asked.get(name), missing, {mark: cells.Reading() for mark in decimal or ".,"})
         for name in names
     ]
-    shelf = Shelf(stage.scratch())
+    stored = DiskList(staging.scratch())
     with progress("reading") as advance:
         for table in tables:
             if table.names != names:
                 raise BadInput(f"{table.path} does not have the same columns as {tables[0].path}")
-            before = len(shelf)
+            before = len(stored)
             for line, row in table.rows(notes):
                 for column, cell in zip(columns, row, strict=True):
                     column.add(cell, table.path, line)
-                shelf.append(row)
-                if len(shelf) % 1000 == 0:
+                stored.append(row)
+                if len(stored) % 1000 == 0:
                     advance(1000)
-            if len(shelf) > before and row[0].strip(" :").lower() in ("total", "totals", "grand total", "sum"):
+            if len(stored) > before and row[0].strip(" :").lower() in ("total", "totals", "grand total", "sum"):
                 notes.append(f"{table.path}:{line} looks like a row of totals, and is stored as a record too")
-    if not len(shelf):
+    if not len(stored):
         raise BadInput(f"{paths[0]} has a header but no rows")
 
     rounded: dict[str, str] = {}
@@ -72,20 +73,21 @@ def load(
         parsers.append(parser)
 
     def read(indices: np.ndarray) -> Columns:
-        by_column = zip(*(shelf[index] for index in indices.tolist()), strict=True)
+        by_column = zip(*(stored[index] for index in indices.tolist()), strict=True)
         return {name: list(map(parse, column)) for name, parse, column in zip(names, parsers, by_column, strict=True)}
 
     def late_notes() -> list[str]:
         if not rounded:
             return []
         name, cell = next(iter(rounded.items()))
-        listed = ", ".join(map(repr, list(rounded)[:5])) + ", ..." * (len(rounded) > 5)
+        listed = ", ".join(map(repr, list(rounded)[:5])) + (", ..." if len(rounded) > 5 else "")
         return [f"float32 rounds values of {listed}, such as {cell}; --type {name}=float64 keeps them"]
 
-    return Source(fields, len(shelf), read, 8 * shelf.largest, late_notes=late_notes)
+    return Source(fields, len(stored), read, 8 * stored.largest, late_notes=late_notes)
 
 
 def _asked_types(types: Mapping[str, str], names: list[str]) -> dict[str, str]:
+    """The types that the user chose, checked and in their usual spelling."""
     asked = {name: _ALIASES.get(kind, kind) for name, kind in types.items()}
     for name, kind in asked.items():
         if name not in names:
@@ -96,6 +98,7 @@ def _asked_types(types: Mapping[str, str], names: list[str]) -> dict[str, str]:
 
 
 def _is_text(column: cells.Column, notes: list[str]) -> bool:
+    """Whether a column is stored as text. One that is mostly numbers gets a note."""
     if column.asked == "text":
         return True
     if column.decimals:

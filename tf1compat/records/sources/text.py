@@ -19,6 +19,7 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 def lines(path: str, encoding: str | None) -> Iterator[str]:
+    """A text file's lines, in the encoding given or else the one that its first bytes show."""
     with open_input(path) as file:
         start = file.peek(4096)
         if (found := content.of_file(start)) and "text" not in found:
