@@ -51,12 +51,15 @@ _ON_BATCHES = {
 
 @dataclass(frozen=True, eq=False)
 class Composite:
+    """A library function whose calls are recorded, and its counterpart in TensorFlow 2."""
+
     old: Callable[..., Any]
     #: Its name in TensorFlow 2, after `tf.`.
     name: str
 
     @property
     def batch_name(self) -> str | None:
+        """The name of the function that does the same to a whole batch, if there is one."""
         return _ON_BATCHES.get(self.name)
 
     def parameter(self, old: str) -> str:
@@ -70,15 +73,16 @@ class Composite:
 
     @functools.cached_property
     def signature(self) -> inspect.Signature:
+        """The signature of the TensorFlow 2 function."""
         return inspect.signature(_find(tf, self.name))
 
 
-def _find(root: Any, dotted: str) -> Any:
+def _find(root: object, dotted: str) -> Any:
     return operator.attrgetter(dotted)(root)
 
 
 def composites() -> Iterator[Composite]:
-    """Libraries such as slim call the TensorFlow 2 functions directly, so both versions of each are here."""
+    """Every function to record, in both versions, since libraries such as slim call TensorFlow 2's directly."""
     names = _SAME_NAME.split()
     functions = {_find(root, name): name for name in names for root in (tf.compat.v1, tf)}
     functions |= {_find(tf.compat.v1, old): new for old, new in _RENAMED.items()}

@@ -12,7 +12,10 @@ from tf1compat.pipeline.stages import Stage
 
 @dataclass(frozen=True)
 class Flow:
-    """A dataset, and what its elements hold: one value bare, several as a tuple, or with `keys`, a dict."""
+    """A variable that holds a dataset, and the names of its elements' parts.
+
+    An element is one value bare, several as a tuple, or with `keys`, a dict.
+    """
 
     variable: str
     names: tuple[str, ...]
@@ -20,6 +23,7 @@ class Flow:
 
     @property
     def parameters(self) -> str:
+        """The parameters of a function that is mapped over it."""
         return ", ".join(self.names)
 
 
@@ -34,7 +38,7 @@ class Step:
 
 @dataclass
 class Factory:
-    """The parts of the function so far."""
+    """Collects the parameters and statements of the function that is being written."""
 
     context: Context
     #: The source of each one's default, or None where the caller must give it.
@@ -44,18 +48,20 @@ class Factory:
     steps: list[Step] = field(default_factory=list)
 
     def assign(self, stage: Stage, flow: Flow, expression: str, remark: str = "") -> Flow:
+        """Add the statement that assigns `expression` to the flow's variable."""
         self.steps.append(Step(stage, f"{flow.variable} = {expression}", remark))
         return flow
 
     def apply(self, stage: Stage, flow: Flow, method: str, remark: str = "") -> Flow:
+        """Add a statement such as `dataset = dataset.batch(32)`, given the part after the dot."""
         return self.assign(stage, flow, f"{flow.variable}.{method}", remark)
 
     def setting(self, name: str, value: object) -> str:
-        """A parameter, which every stage that had the same value shares. A stage with another keeps its own."""
+        """The source for a setting: a parameter with this default, or the value if that name has another default."""
         return name if self.parameters.setdefault(name, repr(value)) == repr(value) else repr(value)
 
     def data(self, preferred_name: str, default: str | None) -> str:
-        """A new parameter for files, an array or a generator."""
+        """Add a parameter for files, an array or a generator, and return its name."""
         name = identifier(
             preferred_name, {*self.parameters, *self.context.module.names, "batch_size", "epochs", "seed"}
         )
@@ -63,10 +69,12 @@ class Factory:
         return name
 
     def seed(self, seeds: tuple[int, int] | None) -> str | None:
+        """The source for a shuffle's seed: the `seed` parameter, a number, or None to leave the argument out."""
         found = self.setting("seed", seeds and seeds[1])
         return None if found == "None" else found
 
     def source(self, name: str, docstring: list[str], result: str) -> str:
+        """The text of the whole function, which returns `result`."""
         order = {"batch_size": 1, "epochs": 2, "seed": 3}
         parameters = sorted(self.parameters.items(), key=lambda item: (item[1] is not None, order.get(item[0], 0)))
         lines = [f'"""{docstring[0]}', *docstring[1:], '"""'] if len(docstring) > 1 else [f'"""{docstring[0]}"""']

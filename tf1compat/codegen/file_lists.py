@@ -15,7 +15,7 @@ def is_short(names: list[str]) -> bool:
 
 
 def as_comprehension(names: list[str]) -> str | None:
-    """For names that differ only in a number that counts up."""
+    """A list comprehension for names that differ only in a number that counts up; None for any others."""
     prefix, suffix = _common_ends(names)
     prefix, suffix = prefix.rstrip("0123456789"), suffix.lstrip("0123456789")
     middles = [name[len(prefix) : len(name) - len(suffix)] for name in names]
@@ -50,6 +50,7 @@ def common_folder(names: list[str]) -> str:
 
 
 def matches(pattern: str, names: list[str]) -> bool:
+    """Whether a pattern's sorted matches are exactly `names`."""
     try:
         return sorted(tf.io.gfile.glob(pattern)) == names
     except (tf.errors.OpError, UnicodeError):
@@ -57,6 +58,7 @@ def matches(pattern: str, names: list[str]) -> bool:
 
 
 def _common_ends(names: list[str]) -> tuple[str, str]:
+    """The prefix and the suffix that all the names share."""
     shared_start = os.path.commonprefix  # by characters, not by folders
     prefix = shared_start(names)
     return prefix, shared_start([name[len(prefix) :][::-1] for name in names])[::-1]

@@ -42,11 +42,12 @@ def import_block(statements: Iterable[str], own_modules: Collection[str] = ()) -
 
 
 def _in_order(names: set[str]) -> str:
-    """Constants, then classes, then the rest."""
+    """Imported names as isort lists them: constants, then classes, then the rest."""
     return ", ".join(sorted(names, key=lambda name: (not name.isupper(), not name[0].isupper(), name.lower())))
 
 
 def _section(package: str, own_modules: Collection[str]) -> int:
+    """The number of isort's section for a top-level package."""
     if package == "__future__":
         return 0
     if package in own_modules:

@@ -43,7 +43,7 @@ class Invocation:
 
 
 class Place(NamedTuple):
-    """A line, during one invocation."""
+    """A line of the user's, during one invocation."""
 
     invocation: Invocation
     line: int
@@ -65,7 +65,7 @@ class Follower:
         self._last: Place | None = None
 
     def follow(self, start: FrameType, on_tensor: OnTensor) -> Place | None:
-        """Where the user's code is now. Its variables are looked through once for each line."""
+        """The place that the user's code has reached. Its variables are looked through once for each line."""
         frames = user_frames(start)
         first = next(frames, None)
         if first and self._last == (self._running.get(first), first.f_lineno):
@@ -80,7 +80,7 @@ class Follower:
         return self._last
 
     def finish(self, on_tensor: OnTensor) -> None:
-        """Take a last look, and let the frames go."""
+        """Look through the variables once more, and let the frames go."""
         _look_through(list(reversed(self._running.items())), on_tensor)
         self._running, self._last = {}, None
 
@@ -94,6 +94,7 @@ def user_frames(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 def _look_through(frames: list[tuple[FrameType, Invocation]], on_tensor: OnTensor) -> None:
+    """Note the scalars and tensors that these frames' variables hold, in each one's Invocation."""
     variables = [(invocation, *item) for frame, invocation in frames for item in list(frame.f_locals.items())]
     # An attribute such as `result.label` is looked at last, since a plain variable is the likelier name.
     attributes = [
@@ -111,6 +112,7 @@ def _look_through(frames: list[tuple[FrameType, Invocation]], on_tensor: OnTenso
 
 
 def _graph_tensor(value: object) -> tf.Tensor | None:
+    """The tensor that a value is, or a SparseTensor's values; None unless it is of a graph, and no function."""
     # isinstance would consult `__class__`, which the script's lazy proxies may compute.
     tensor: tf.Tensor = value.values if issubclass(type(value), tf.SparseTensor) else value  # type: ignore[attr-defined]
     in_graph = issubclass(type(tensor), tf.Tensor) and tf.is_symbolic_tensor(tensor)

@@ -10,6 +10,7 @@ from tf1compat.pipeline.stages import Map, Queue, Read, Stage
 
 
 def without_unused_keys(stage: Stage) -> Stage:
+    """The same stages, with no key in the reads whose key no decoder uses."""
     stage = stage.on(*map(without_unused_keys, stage.sources))
     if not isinstance(stage, Map) or any(map(_uses_first_input, stage.branches)):
         return stage
@@ -25,6 +26,7 @@ def _uses_first_input(fragment: Fragment) -> bool:
 
 
 def _keyless(stage: Stage) -> Stage | None:
+    """A read, or the queues after one, without the key; None for any other stage."""
     if isinstance(stage, Read) and stage.keys:
         return dataclasses.replace(stage, keys=False, element=stage.element[1:])
     if isinstance(stage, Queue) and len(stage.sources) == 1 and (source := _keyless(stage.source)):

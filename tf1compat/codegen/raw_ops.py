@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -24,7 +25,7 @@ _REMARKS = {
 
 
 def write(site: Site) -> tuple[str, str]:
-    """The call, and a comment on it."""
+    """The source of a call that makes this op, and a comment on it if it needs one."""
     op = site.op
     raw = getattr(tf.raw_ops, op.type, None)
     definition = op.op_def
@@ -72,13 +73,14 @@ def _count(op: tf.Operation, argument: Any) -> int | None:
     return len(op.get_attr(argument.type_list_attr)) if argument.type_list_attr else None
 
 
-def _is_default(value: Any, default: Any) -> bool:
+def _is_default(value: object, default: object) -> bool:
     if default is inspect.Parameter.empty:
         return False
     return bool((value.decode(errors="replace") if isinstance(value, bytes) else value) == default)
 
 
-def _attribute(value: Any) -> str:
+def _attribute(value: object) -> str:
+    """The source of an op's attribute."""
     if isinstance(value, list):
         return f"[{', '.join(map(_attribute, value))}]"
     if isinstance(value, tf.DType):
@@ -88,7 +90,8 @@ def _attribute(value: Any) -> str:
     return literals.array(tf.float32.as_numpy_dtype(value) if isinstance(value, float) else value)
 
 
-def _public_name(function: Any) -> str | None:
+def _public_name(function: Callable[..., object]) -> str | None:
+    """The name under which TensorFlow 2 exports a raw op's very function, such as `tf.math.erf`."""
     for dotted in (function.__name__, *(f"{space}.{function.__name__}" for space in _NAMESPACES)):
         try:
             found = inspect.unwrap(operator.attrgetter(dotted)(tf))

@@ -37,6 +37,8 @@ class Body:
 
 @dataclass(eq=False)
 class Call:
+    """One call of a composite by the script, with the positions of the ops that it made in `span`."""
+
     composite: Composite
     #: By the names of the old signature, with a Body in place of each callback.
     arguments: dict[str, Any]
@@ -47,6 +49,8 @@ class Call:
 
 @dataclass(eq=False)
 class Recording:
+    """All that was noted while the script built one graph."""
+
     graph: tf.Graph
     #: In the order that they returned, so a call comes after those that it made.
     calls: list[Call] = field(default_factory=list)
@@ -61,9 +65,11 @@ class Recording:
 
     @functools.cached_property
     def operations(self) -> list[tf.Operation]:
+        """The graph's ops, in the order that they were made."""
         return sorted(self.graph.get_operations(), key=creation_order)
 
     def position(self, op: tf.Operation) -> int:
+        """The index of `op` in `operations`."""
         return creation_order(op) - creation_order(self.operations[0])
 
     @functools.cached_property
@@ -100,10 +106,11 @@ class _Thread(threading.local):
 _thread = _Thread()
 _follower = Follower()
 _recordings: list[Recording] = []
-_replaced: list[tuple[Any, str, Any]] = []
+_replaced: list[tuple[object, str, object]] = []
 
 
 def _recording(graph: tf.Graph) -> Recording:
+    """A graph's Recording, made on first use."""
     notes = notes_on(graph, "migrate")
     if not notes:
         notes["recording"] = Recording(graph)
@@ -118,6 +125,7 @@ def recording_for(ops: list[tf.Operation]) -> Recording:
 
 
 def _built_twin(recording: Recording, op: tf.Operation) -> bool:
+    """Whether the recorded script itself built `op`, or an op of the same name and kind in another graph."""
     try:
         twin = recording.graph.get_operation_by_name(op.name)
     except KeyError:
@@ -128,11 +136,11 @@ def _built_twin(recording: Recording, op: tf.Operation) -> bool:
 
 
 def start() -> None:
-    """Call once TensorFlow is imported, and before the script builds anything."""
+    """Begin recording. Call it once TensorFlow is imported, and before the script builds anything."""
     redirect({id(composite.old): _recorder(composite) for composite in composites()})
     create_op, set_shape = tf.Graph._create_op_internal, tf.Tensor.set_shape
 
-    def note_names(graph: tf.Graph, *args: Any, **kwargs: Any) -> tf.Operation:
+    def note_names(graph: tf.Graph, *args: object, **kwargs: object) -> tf.Operation:
         op = create_op(graph, *args, **kwargs)
         if not graph.building_function:
             _recording(graph).built.add(op)
@@ -140,7 +148,7 @@ def start() -> None:
                 _recording(graph).places[op] = place
         return op
 
-    def note_shape(tensor: tf.Tensor, shape: Any) -> None:
+    def note_shape(tensor: tf.Tensor, shape: object) -> None:
         before = tensor.shape
         set_shape(tensor, shape)
         # What a queue or a table says of its own results is known in TensorFlow 2 too.
@@ -168,7 +176,7 @@ def redirect(replacements: dict[int, Callable[..., Any]]) -> None:
                     replace(module, attribute, replacements[id(value)])
 
 
-def replace(owner: Any, name: str, value: Any) -> None:
+def replace(owner: object, name: str, value: object) -> None:
     """Set an attribute until `stop`."""
     _replaced.append((owner, name, getattr(owner, name)))
     setattr(owner, name, value)
@@ -184,8 +192,10 @@ def _at_depth(depth: int) -> Iterator[None]:
 
 
 def _recorder(composite: Composite) -> Callable[..., Any]:
+    """A wrapper of a composite that adds each call to its graph's Recording."""
+
     @functools.wraps(composite.old)
-    def record(*args: Any, **kwargs: Any) -> Any:
+    def record(*args: object, **kwargs: object) -> Any:
         graph = None if tf.executing_eagerly() or not _replaced else tf.compat.v1.get_default_graph()
         if graph is None or graph.building_function:
             return composite.old(*args, **kwargs)
@@ -211,11 +221,14 @@ def _recorder(composite: Composite) -> Callable[..., Any]:
 
 @dataclass
 class _Watched:
+    """A callback's wrapper, and the Body that it fills in."""
+
     run: Callable[..., Any]
     body: Body
 
 
 def _watch_callbacks(value: Any, graph: tf.Graph, bodies: list[Body]) -> Any:
+    """Wrap each function in an argument as a `_Watched`, and add its Body to `bodies`."""
     depth = _thread.depth
 
     def watch(function: Any) -> Any:

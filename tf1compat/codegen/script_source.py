@@ -13,7 +13,7 @@ from tf1compat.legacy import adapting
 
 @functools.cache
 def tree_of(filename: str) -> ast.Module:
-    """Shared among callers, so not to be changed. Empty where the source cannot be had."""
+    """A file's syntax tree, which is empty if its source can't be had. It is cached, so callers must not change it."""
     try:
         return adapting.parse("".join(linecache.getlines(filename)), filename).tree
     except (SyntaxError, ValueError):
@@ -41,9 +41,10 @@ def statement_at(place: Location) -> str:
 
 @functools.cache
 def _functions(filename: str) -> dict[tuple[str, int], ast.FunctionDef]:
+    """A file's functions, by the name and first line that their code objects have."""
     # A decorated function's code starts at its first decorator.
     return {
-        (node.name, min(part.lineno for part in (node, *node.decorator_list))): node
+        (node.name, (node.decorator_list[0] if node.decorator_list else node).lineno): node
         for node in ast.walk(tree_of(filename))
         if isinstance(node, ast.FunctionDef)
     }

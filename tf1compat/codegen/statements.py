@@ -83,14 +83,16 @@ class Code:
         self.origin_comment: Callable[[list[Node]], list[str]] = lambda nodes: []
 
     def add(self, block: Block, **fields: object) -> Node:
+        """Make a node in `block`, with a new marker."""
         self._nodes.append(Node(f"\0{len(self._nodes)}\0", block, **fields))  # type: ignore[arg-type]
         return self._nodes[-1]
 
     def within(self, text: str) -> list[Node]:
+        """The nodes whose markers are in an expression."""
         return [self._nodes[int(number)] for number in _MARKER.findall(text)]
 
     def node_of(self, text: str) -> Node | None:
-        """The node, if `text` is nothing more."""
+        """The node whose marker is the whole of `text`, if there is one."""
         return self.within(text)[0] if _MARKER.fullmatch(text) else None
 
     def guess_name(self, text: str) -> str:
@@ -105,11 +107,12 @@ class Code:
         indexes_array = text.startswith("tf.gather(") and "ARRAYS[" in operands[0].text
         # What is looked up says more than where.
         skip = skip or (len(operands) > 1 and (".lookup(" in text or indexes_array))
-        if operands[skip].function:
-            return self.guess_name(operands[skip].function.result)  # type: ignore[union-attr]
-        if key := _KEY.match(text, text.index(operands[skip].marker) + len(operands[skip].marker)):
+        operand = operands[1] if skip else operands[0]
+        if operand.function:
+            return self.guess_name(operand.function.result)
+        if key := _KEY.match(text, text.index(operand.marker) + len(operand.marker)):
             return str(ast.literal_eval(key[1])).removeprefix("image/")
-        return _ONE_OF.get(operands[skip].preferred_name, operands[skip].preferred_name)
+        return _ONE_OF.get(operand.preferred_name, operand.preferred_name)
 
     def statements_under(self, top: Block) -> list[Node]:
         """The statements that a function needs, those of the functions inside it included."""
@@ -156,9 +159,11 @@ class Code:
         return body, arguments, call
 
     def _roots(self, block: Block) -> list[Node]:
+        """The nodes that a function needs directly: its effects, and those in its result."""
         return [*block.effects, *self.within(block.result)]
 
     def _operands(self, node: Node) -> list[Node]:
+        """The nodes that a node reads directly."""
         if node.function:
             return self._roots(node.function)
         return [node.whole] if node.whole else self.within(node.text)
@@ -182,6 +187,7 @@ class Code:
         return [node for node in self._nodes if node in found or is_inside(node.block)]
 
     def _replace(self, users: list[Node], blocks: list[Block], replacements: dict[Node, Node]) -> None:
+        """Swap markers in the text of `users`, and in the results of `blocks` and of the users' functions."""
         markers = {old.marker: new.marker for old, new in replacements.items()}
 
         def replaced(text: str) -> str:
@@ -203,6 +209,8 @@ def tidy(expression: str) -> str:
 
 
 class _Layout:
+    """Decides which nodes are nested in the expression that uses them, and names the rest."""
+
     def __init__(self, code: Code, top: Block) -> None:
         self.code = code
         self.uses: Counter[Node] = Counter()
@@ -215,10 +223,12 @@ class _Layout:
             self.consider_nesting(node)
 
     def count_block(self, block: Block) -> None:
+        """Count the uses of all that a function needs. An effect counts twice, so that it is never nested."""
         for node in (*block.effects, *block.effects, *self.code.within(block.result)):
             self.count(node, block)
 
     def count(self, node: Node, user: Block) -> None:
+        """Count one use of a node, and on its first, the uses that it makes."""
         self.uses[node] += 1
         if user is not node.block:
             self.used_from_within.add(node)
@@ -230,6 +240,7 @@ class _Layout:
             self.count(operand, node.block)
 
     def consider_nesting(self, node: Node) -> None:
+        """Nest a short expression that is used once, and make a short function a lambda."""
         if node.function:
             result = self.expanded(node.function.result)
             simple = not node.function.parameters and not self.statements(node.function)
@@ -242,6 +253,8 @@ class _Layout:
                 self.nested[node] = text
 
     def expanded(self, text: str) -> str:
+        """An expression with its nested nodes written out."""
+
         def replace(match: re.Match[str]) -> str:
             (node,) = self.code.within(match.group())
             return f"({self.nested[node]})" if node in self.nested else node.marker
@@ -249,9 +262,11 @@ class _Layout:
         return _MARKER.sub(replace, text)
 
     def length(self, text: str) -> int:
+        """About how long an expression will be once its markers are names."""
         return len(tidy(_MARKER.sub(lambda match: identifier(self.code.within(match.group())[0].preferred_name), text)))
 
     def statements(self, block: Block) -> list[Node]:
+        """The nodes of a block that get a statement of their own, in order."""
         own = (n for n in self.uses if n.block is block and (n.text or n.function) and n not in self.nested)
         return sorted(own, key=lambda node: (node.order, int(node.marker.strip("\0"))))
 
@@ -268,6 +283,7 @@ class _Layout:
         return nested + [inner for each in texts for inner in self.nested_in(each)]
 
     def function(self, block: Block, outside: set[str], depth: int) -> tuple[list[str], list[str]]:
+        """Name a function's variables, avoiding those `outside`, and return its parameters and lines."""
         statements = self.statements(block)
         last_use = {operand: index for index, node in enumerate(statements) for operand in self.operands(node)}
         last_use |= dict.fromkeys(self.code.within(self.expanded(block.result)), len(statements))
@@ -298,11 +314,13 @@ class _Layout:
             lines += self.code.origin_comment([node, *self.nested_in(node.text)])
             text = self.finished(node.text)
             targets = bind(node.parts or ([node] if node in last_use else []), index)
-            lines.append(f"{', '.join(targets)}{',' * (len(node.parts) == 1)} = {text}" if targets else text)
+            comma = "," if len(node.parts) == 1 else ""
+            lines.append(f"{', '.join(targets)}{comma} = {text}" if targets else text)
         lines += self.code.origin_comment(self.nested_in(block.result))
         result = self.finished(block.result)
         is_tuple = isinstance(ast.parse(result, mode="eval").body, ast.Tuple)
         return parameters, [*lines, f"return {result[1:-1] if is_tuple and result != '()' else result}"]
 
     def finished(self, text: str) -> str:
+        """An expression's final source, with names in place of markers."""
         return tidy(_MARKER.sub(lambda match: self.names[self.code.within(match.group())[0]], self.expanded(text)))

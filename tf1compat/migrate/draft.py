@@ -13,7 +13,10 @@ from tf1compat.source import scopes
 
 
 class Draft:
-    """`body` holds the constants and functions. One that is left unchanged keeps its very text."""
+    """A module that is being edited.
+
+    `body` holds its constants and functions. One that is left unchanged keeps its very text.
+    """
 
     def __init__(self, source: str) -> None:
         lines, (docstring, *rest) = source.split("\n"), ast.parse(source).body
@@ -36,6 +39,7 @@ class Draft:
 
     @property
     def definitions(self) -> dict[str, ast.stmt]:
+        """The constants and functions, by name."""
         return {name_of(statement): statement for statement in self.body}
 
     @property
@@ -49,6 +53,7 @@ class Draft:
             replace_in(statement, replacement)
 
     def source(self) -> str:
+        """The module's text as it stands now, formatted."""
         parts = [self._head, "\n" + import_block(self.imports) + "\n"]
         for statement in self.body:
             text = self._texts.get(ast.dump(statement)) or _unparse(statement)
@@ -62,10 +67,12 @@ def name_of(statement: ast.stmt) -> str:
 
 
 def expression(text: str) -> ast.expr:
+    """Parse one expression."""
     return ast.parse(text, mode="eval").body
 
 
 def statement(text: str) -> ast.stmt:
+    """Parse one statement."""
     return ast.parse(text).body[0]
 
 
@@ -95,6 +102,7 @@ def replace_in(tree: ast.AST, replacement: Callable[[ast.expr], ast.expr | None]
 
 
 def _unparse(definition: ast.stmt) -> str:
+    """A definition's source, with the comments inside it."""
     definition = copy.deepcopy(definition)
     for node in list(ast.walk(definition)):
         for field in ("body", "orelse", "finalbody"):

@@ -47,6 +47,7 @@ def uses(pipelines: Sequence[Description]) -> list[str]:
 
 
 def _trains(description: Description) -> bool:
+    """Whether a gradient is computed from the pipeline's values."""
     return any(map(steps.is_gradient, ops.reachable(description.last_dequeues, ops.consumers)))
 
 

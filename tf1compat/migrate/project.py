@@ -8,5 +8,6 @@ def project_of(script: str) -> str:
     """The script's repository, or else the working folder if the script is in it, or else the script's folder."""
     folder, working = Path(os.path.abspath(script)).parent, Path.cwd()
     candidates = [each for each in (folder, *folder.parents) if (each / ".git").exists()]
-    candidates += [working] if folder.is_relative_to(working) else []
+    if folder.is_relative_to(working):
+        candidates.append(working)
     return str(next((each for each in candidates if each not in (Path.home(), *Path.home().parents)), folder))

@@ -95,6 +95,7 @@ def _result(function: Callable[..., object], arguments: Arguments, seed: int) ->
 
 
 def _same(old: list[np.ndarray] | str, new: list[np.ndarray] | str, tolerance: float) -> bool:
+    """Whether two results agree. Any two errors do."""
     if isinstance(old, str) or isinstance(new, str):
         return type(old) is type(new)
     if [part.shape for part in old] != [part.shape for part in new]:
@@ -106,6 +107,7 @@ def _same(old: list[np.ndarray] | str, new: list[np.ndarray] | str, tolerance: f
 
 
 def _brief(values: Arguments | list[np.ndarray] | str) -> str:
+    """Some values, shortened for a message."""
     if isinstance(values, str):
         return values
-    return ", ".join(np.array2string(np.ravel(value), threshold=8, separator=", ")[:100] for value in values)
+    return ", ".join(np.array2string(np.asarray(value).ravel(), threshold=8, separator=", ")[:100] for value in values)

@@ -26,7 +26,7 @@ class Roles(NamedTuple):
 
 
 def roles(description: Description, names: Sequence[str]) -> Roles | None:
-    """Judged by the script's names, and by what its model does with each value. None where that is not enough."""
+    """Which outputs are inputs, labels and weights, judged by their names and by the model. None if that is unclear."""
     numeric = [index for index, value in enumerate(description.outputs) if value.dtype != tf.string]
     labels = [index for index in numeric if _LABEL.search(names[index]) and not _LENGTH.search(names[index])]
     weights = [index for index in numeric if _WEIGHT.search(names[index])]
@@ -49,6 +49,7 @@ def roles(description: Description, names: Sequence[str]) -> Roles | None:
 
 
 def _reach(value: ops.Value) -> set[ops.Op]:
+    """The ops of the forward pass that depend on a value."""
     users = (user for tensor in ops.tensors_of([value]) for user in tensor.consumers())
     return ops.reachable(
         filter(completeness.is_forward, users), lambda op: filter(completeness.is_forward, ops.consumers(op))
