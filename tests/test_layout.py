@@ -21,7 +21,7 @@ ROWS = [
     "hooks",
     "graph source",
     "records",
-    "_atomic _environment _locations _messages _progress",
+    "_atomic _environment _locations _messages _progress _tensorflow _build",
 ]
 ROW_OF = {package: number for number, row in enumerate(ROWS) for package in row.split()}
 MODULES = {

@@ -24,6 +24,7 @@ COMMANDS = {
     "inspect": "count, describe and verify TFRecord files",
     "export": "turn TFRecords back into pictures, arrays or CSV",
 }
+_NEEDING_TENSORFLOW = ("demo", "run", "exec", "check", "compare", "migrate", "explain", "doctor")
 _STATUSES = """\
 exit status: 0 fine; 1 a difference, blocker or fault was found; 2 bad usage or input;
 3 could not be decided or translated. `run` and `exec` pass on the status of what they start."""
@@ -63,4 +64,8 @@ def _dispatch(words: list[str]) -> int:
             command.set_defaults(command_main=module.main)
             module.add_arguments(command)
     args = parser.parse_args(words or ["--help"])
+    if words[0] in _NEEDING_TENSORFLOW:
+        from tf1compat import _tensorflow
+
+        _tensorflow.check()
     return int(args.command_main(args))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 
+from tf1compat import _tensorflow
 from tf1compat._messages import BadInput
 from tf1compat.hooks import when_imported
 from tf1compat.legacy.settings import settings
@@ -30,6 +31,7 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     settings.python = python or settings.python
     if _installed:
         return
+    is_untested = _tensorflow.check()
     _installed = True
     settings.eager, settings.verbose = eager, verbose
 
@@ -45,3 +47,5 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     when_imported("multiprocessing.spawn", functools.partial(children.hook_spawning, install))
     when_imported("numpy", numpy_printing.restore)
     when_imported("tensorflow", startup.set_up, first=True)
+    if is_untested:
+        when_imported("tensorflow", lambda _: _tensorflow.check_private_parts(), first=True)
