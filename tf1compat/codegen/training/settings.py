@@ -48,6 +48,12 @@ class Traced:
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return type(plain(self)), (plain(self),)
 
+    def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """NumPy would take a subclass for a 64-bit number, and so widen the script's float32 arrays."""
+        for number in (each for each in inputs if isinstance(each, Traced)):
+            _lose(number, sys._getframe(1))
+        return getattr(function, method)(*map(plain, inputs), **options)
+
 
 class TracedInt(Traced, int):
     pass
