@@ -18,9 +18,12 @@ from tf1compat.crosscheck import Settings
 from tf1compat.hooks import when_imported
 from tf1compat.migrate.project import project_of
 from tf1compat.migrate.training import command as training
+from tf1compat.migrate.training import parsers
 from tf1compat.program.capture import with_pipelines
 
 if TYPE_CHECKING:
+    from tf1compat.codegen.flag_marks import FlagMarks
+    from tf1compat.migrate.training.flags import Flags
     from tf1compat.pipeline.description import Description
     from tf1compat.pipeline.survey import Declined
     from tf1compat.program.capture import Captured
@@ -48,6 +51,22 @@ def record_calls() -> None:
     when_imported("tensorflow", start)
 
 
+def _watch_flags() -> list[tuple[Flags, FlagMarks]]:
+    """Have the script's flags followed into its graph. The list gets its one entry when TensorFlow is imported."""
+    watched = []
+
+    def start(_: object) -> None:
+        from tf1compat.codegen.flag_marks import FlagMarks
+        from tf1compat.migrate.training.flags import Flags
+
+        watched.append((Flags(), marks := FlagMarks()))
+        marks.watch()
+
+    parsers.watch()
+    when_imported("tensorflow", start)
+    return watched
+
+
 def main(args: argparse.Namespace) -> int:
     script, settings, started_in = script_from(args), Settings(limit=args.limit), os.getcwd()
     if args.training:
@@ -65,19 +84,26 @@ def main(args: argparse.Namespace) -> int:
     def job(captured: Captured) -> int:
         from tf1compat.codegen import recorder
         from tf1compat.migrate import migration, proof, report
+        from tf1compat.migrate.flags import following
 
         recorder.stop()
         if captured.failure and not args.no_verify:
             raise proof.refuse_failure(script.target, captured.failure)
-        translation = migration.translate(_lifted(chosen(captured.pipelines, args.pipeline)), name, script.target)
+        flags, marks = watched[0]
+        translation = migration.translate(
+            _lifted(chosen(captured.pipelines, args.pipeline)), name, script.target, marks
+        )
         loaded = [getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())]
         for file in translation.files:
             _check_free(
                 os.path.join(folder, file), args.force, [source for source in loaded if isinstance(source, str)]
             )
         limits = proof.limits_of(translation)
-        translation = migration.with_relative_paths(translation, project, folder)
-        verdicts = {} if args.no_verify else proof.verify(translation, settings)
+        versions = following.versions(translation, flags)
+        translation, frozen = (migration.with_relative_paths(each, project, folder) for each in versions)
+        translation, verdicts = (
+            (translation, {}) if args.no_verify else proof.verify_either(translation, frozen, settings)
+        )
         migration.save(translation, folder)
         notes = [captured.stop] if captured.stop else []
         if os.getcwd() != started_in:
@@ -85,6 +111,7 @@ def main(args: argparse.Namespace) -> int:
         report.show(translation, proof.Proof(verdicts, limits), args.output, notes)
         return 0
 
+    watched = _watch_flags()
     record_calls()
     with_pipelines(script, job)
 

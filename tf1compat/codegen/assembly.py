@@ -164,7 +164,7 @@ class Assembly:
             function = f"lambda {flow.parameters}: {written[0].called_on(*flow.names)}"
         if in_order := plan.decodes_in_order(stage):
             remark = "Not in parallel: seeded draws and Python functions must see the records in order."
-        elif functions.spells_batch_size(stage):
+        elif functions.spells_batch_size(stage, self.module.flags.constants):
             remark = "The script's batch size is written into this function. Change the two together."
         elif batched:
             remark = "Decoding a whole batch at once gives the same values, several times faster."
@@ -210,7 +210,8 @@ class Assembly:
                 return self.factory.assign(stage, flow, call(shuffle, flow.variable, capacity=planned.pool, seed=seed))
             self.module.notes.append(f"{stage.location}: the module's seeded order is not the queue's seeded order.")
         remark = f"The queue drew from {least + 1:,} to {planned.pool:,} examples, and was mostly full."
-        shuffle = call("shuffle", str(planned.pool), seed=seed)
+        pool = self.module.flags.setting(stage.op, planned.pool, "capacity")
+        shuffle = call("shuffle", pool, seed=seed)
         return self.factory.apply(stage, flow, shuffle, remark if planned.pool > least + 1 else "")
 
     def _merged(self, stage: Queue, variable: str) -> Flow:

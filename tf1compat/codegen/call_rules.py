@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat.codegen import literals
+from tf1compat.codegen.flag_marks import numbers_in
 from tf1compat.codegen.recorder import Body, Call
 from tf1compat.codegen.site import NotOnBatches, Writer
 from tf1compat.graph import ops
@@ -140,7 +141,7 @@ def _value(decoder: Writer, call: Call, value: Any, parameter: str) -> str:
     if isinstance(value, _FEATURES):
         fields = {name: item for name, item in value._asdict().items() if item is not None and item is not False}
         optional = {name: again(fields.pop(name)) for name in ("allow_missing", "default_value") if name in fields}
-        shape = [literals.shape(fields.pop("shape"))] if "shape" in fields else []
+        shape = [_feature_shape(decoder, fields.pop("shape"))] if "shape" in fields else []
         return literals.call(f"tf.io.{type(value).__name__}", *shape, *map(again, fields.values()), **optional)
     if isinstance(value, dict):
         return literals.mapping(list(value), list(map(again, value.values())))
@@ -149,6 +150,12 @@ def _value(decoder: Writer, call: Call, value: Any, parameter: str) -> str:
     if isinstance(value, list):
         return _list(decoder, value, list(map(again, value)), parameter)
     return _plain(decoder, value, parameter)
+
+
+def _feature_shape(decoder: Writer, shape: Any) -> str:
+    if not list(numbers_in(shape)):
+        return literals.shape(shape)
+    return f"[{', '.join(map(decoder.module.flags.number, tf.nest.flatten(shape)))}]"
 
 
 def _list(decoder: Writer, value: list[Any], items: list[str], parameter: str) -> str:
@@ -175,4 +182,4 @@ def _plain(decoder: Writer, value: Any, parameter: str) -> str:
             return decoder.module.stored(parameter, value)
         decoder.module.imports.add("import numpy as np")
         return f"np.array({literals.array(value)}, {value.dtype.name!r})"
-    return literals.array(value)
+    return decoder.module.flags.number(value)

@@ -80,6 +80,8 @@ class Context:
     def constant(self, tensor: tf.Tensor, value: np.ndarray) -> str:
         dtype = tensor.op.get_attr("dtype").base_dtype
         typed = None if dtype in literals.DEFAULT_DTYPES and value.size else literals.dtype(dtype)
+        if tensor.op in self.module.flags.constants and literals.is_small(value):
+            return call("tf.constant", self.module.flags.literal(tensor.op, value), *filter(None, [typed]))
         if value.size == 0 or (value.size > 4 and dtype.is_numeric and not value.any() and not np.signbit(value).any()):
             return call("tf.zeros", repr(list(value.shape)), literals.dtype(dtype))
         if literals.is_small(value):

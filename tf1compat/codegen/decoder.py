@@ -60,7 +60,7 @@ class Decoder:
         nodes = []
         for value, text, shape in zip(self.fragment.outputs, texts, shapes, strict=True):
             if shape is not None and not value.shape.is_subtype_of(tf.TensorShape(shape)):
-                text = self.with_shape(text, tf.TensorShape(shape), bool(self._batched))
+                text = self.with_shape(text, value, tf.TensorShape(shape), bool(self._batched))
             last = ops.tensors_of([value])[-1]
             node = self.code.node_of(text) or self.code.add(
                 self.top, text=text, order=Node.LAST, preferred_name=self._preferred_name(last, text)
@@ -107,8 +107,11 @@ class Decoder:
             self._count.named = True
         return self._count.marker
 
-    def with_shape(self, text: str, shape: tf.TensorShape, batched: bool) -> str:
-        return f"tf.ensure_shape({text}, {literals.shape(tf.TensorShape([None] * batched).concatenate(shape))})"
+    def with_shape(self, text: str, tensor: tf.Tensor, shape: tf.TensorShape, batched: bool) -> str:
+        if shape.rank is None:
+            return f"tf.ensure_shape({text}, None)"
+        sizes = self.module.flags.dimensions(tensor, shape.as_list())
+        return f"tf.ensure_shape({text}, [{', '.join(['None', *sizes] if batched else sizes)}])"
 
     def table(self, handle: tf.Tensor, default: np.ndarray | None) -> str:
         name = self.context.table(ops.origin(handle).op, default)
@@ -117,9 +120,13 @@ class Decoder:
             self.top.parameters.append(self.tables[name])
         return self.tables[name].marker
 
-    def constant(self, tensor: tf.Tensor) -> np.ndarray | None:
+    def _passed_on_from(self, tensor: tf.Tensor) -> tf.Tensor:
         while tensor.name not in self._texts and tensor.op.type in _PASSES_ON:
             tensor = tensor.op.inputs[0]
+        return tensor
+
+    def constant(self, tensor: tf.Tensor) -> np.ndarray | None:
+        tensor = self._passed_on_from(tensor)
         if tensor.op.type == "Const" and not any(tensor is given for given in self.fragment.input_tensors):
             return tf.make_ndarray(tensor.op.get_attr("value"))
         return self.context.variable(tensor.op)
@@ -128,10 +135,13 @@ class Decoder:
         """Each entry of an integer vector, if it was made from them."""
         value = tf.get_static_value(vector) if vector.op.type in ("Fill", "OnesLike") else self.constant(vector)
         if value is not None:
-            return list(map(str, value.tolist())) if value.ndim == 1 and value.size <= 16 else None
+            return self.rows(vector, value) if value.ndim == 1 and value.size <= 16 else None
         if vector.op.type != "Pack" or vector.shape.rank != 1 or self.is_batched(vector):
             return None
         return [self.argument(entry, typed=False) for entry in vector.op.inputs]
+
+    def rows(self, tensor: tf.Tensor, value: np.ndarray) -> list[str]:
+        return self.module.flags.entries(self._passed_on_from(tensor).op, value)
 
     def argument(self, tensor: tf.Tensor, typed: bool = True) -> str:
         """Source for a function's argument, which is a bare literal where that converts to the same tensor."""
@@ -139,7 +149,7 @@ class Decoder:
         # An empty literal has no dtype, and only an empty vector keeps its shape.
         spelled = value is not None and literals.is_small(value) and (value.size or (value.ndim == 1 and not typed))
         if spelled and (not typed or tensor.dtype.base_dtype in literals.DEFAULT_DTYPES):
-            return literals.array(value)
+            return self.module.flags.literal(self._passed_on_from(tensor).op, np.asarray(value))
         anonymous = tensor.name not in self._texts and tensor.name not in self.recording.names
         is_stacked = tensor.dtype == tf.int32 and tensor.op.type == "Pack"
         if not typed and is_stacked and anonymous and (entries := self.entries(tensor)):
@@ -168,7 +178,7 @@ class Decoder:
         """Add the script's `set_shape` and the script's name."""
         fields = {"order": self.recording.position(tensor.op) + 0.1, "named": bool(name)}
         if tensor.name in self.recording.shaped:
-            checked = self.with_shape(text, tensor.shape, self.is_batched(tensor))
+            checked = self.with_shape(text, tensor, tensor.shape, self.is_batched(tensor))
             return self.code.add(
                 self._block_of(tensor.op), text=checked, preferred_name=self._preferred_name(tensor, text), **fields
             ).marker
@@ -260,6 +270,9 @@ class Decoder:
             members = self._members(call)
             batched = any(self.is_batched(tensor) for op in members for tensor in op.outputs)
             block = self._block_of(members[0])
+            if not call.bodies:
+                # The call is written with its own arguments, from which these constants were made.
+                self.module.flags.written.update(members)
             text = call_rules.write(self, call, self._arguments[call] or {}, batched)
             made = [(p, v) for p, v in call_rules.results(call) if isinstance(v, tf.Tensor | tf.SparseTensor)]
             made = [(p, v) for p, v in made if self.recording.position(ops.tensors_of([v])[-1].op) in call.span]

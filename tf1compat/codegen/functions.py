@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import tensorflow as tf
@@ -28,10 +29,11 @@ class Function:
         return literals.call(self.name, *arguments, *self.tables)
 
 
-def spells_batch_size(stage: Map) -> bool:
+def spells_batch_size(stage: Map, from_flags: Container[ops.Op]) -> bool:
     """Whether the ops after a batch may have its size as a constant, as in `tf.reshape(x, [batch_size, -1])`."""
     sizes = [earlier.size for earlier in stage.walk() if isinstance(earlier, Batch)]
     constants = [op.outputs[0] for op in stage.fragment.ops if op.type == "Const" and op.outputs[0].dtype.is_integer]
+    constants = [tensor for tensor in constants if tensor.op not in from_flags]
     return bool(sizes) and any(sizes[-1] in tf.get_static_value(tensor).ravel()[:1] for tensor in constants)
 
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tf1compat.codegen import literals
+from tf1compat.codegen.flag_marks import FlagMarks
 from tf1compat.codegen.formatting import WIDTH, formatted, import_block
 from tf1compat.codegen.origins import Origins
 
@@ -62,6 +63,8 @@ class Module:
         self.imports = {"import tensorflow as tf"}
         #: If set, each statement gets a comment that names the script's lines behind it.
         self.origins: Origins | None = None
+        #: Writes the numbers that may have come from the script's flags.
+        self.flags = FlagMarks()
         #: What the user should know about the translation.
         self.notes: list[str] = []
         #: Module-level names and their source, or for an import, its statement.

@@ -92,9 +92,7 @@ def _where(site: Site) -> str | None:
 
 @_rule("Reshape")
 def _reshape(site: Site) -> str:
-    if not site.batched:
-        return call("tf.reshape", site[0], site.loose(1))
-    return call("tf.reshape", site[0], f"[{', '.join([site.decoder.count(), *map(str, site.known(1).ravel())])}]")
+    return call("tf.reshape", site[0], site.led_by(site.decoder.count(), 1) if site.batched else site.loose(1))
 
 
 @_rule("Squeeze")
@@ -177,7 +175,7 @@ def _position(site: Site) -> str:
 
 @_rule("EnsureShape")
 def _ensure_shape(site: Site) -> str:
-    return site.decoder.with_shape(site[0], site.op.outputs[0].shape, site.batched)
+    return site.decoder.with_shape(site[0], site.op.outputs[0], site.op.outputs[0].shape, site.batched)
 
 
 @_rule("LookupTableFind LookupTableFindV2")

@@ -38,13 +38,16 @@ class Writer(Protocol):
     def entries(self, vector: tf.Tensor) -> list[str] | None:
         """Each entry of an integer vector, if it was made from them."""
 
+    def rows(self, tensor: tf.Tensor, value: np.ndarray) -> list[str]:
+        """Source for each row of `value`, which is what the tensor always holds."""
+
     def callback(self, body: Body, call: Call, preferred_name: str) -> str:
         """A nested function, for `tf.cond` and its kin."""
 
     def table(self, handle: tf.Tensor, default: np.ndarray | None) -> str:
         """The variable that holds a lookup table."""
 
-    def with_shape(self, text: str, shape: tf.TensorShape, batched: bool) -> str:
+    def with_shape(self, text: str, tensor: tf.Tensor, shape: tf.TensorShape, batched: bool) -> str:
         """An expression, checked against one record's shape."""
 
     def is_batched(self, tensor: tf.Tensor) -> bool:
@@ -96,7 +99,10 @@ class Site:
 
     def led_by(self, first: object, index: int) -> str:
         """A vector with an entry for each dimension."""
-        return repr([first, *self.known(index).tolist()]) if self.batched else self.loose(index)
+        if not self.batched:
+            return self.loose(index)
+        rows = self.decoder.rows(self.op.inputs[index], np.atleast_1d(self.known(index)))
+        return f"[{', '.join([str(first), *rows])}]"
 
     def known(self, index: int) -> np.ndarray:
         value = tf.get_static_value(self.op.inputs[index])

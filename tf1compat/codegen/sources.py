@@ -14,6 +14,7 @@ from tf1compat.codegen.factory import Factory, Flow
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import identifier
 from tf1compat.engines import files
+from tf1compat.graph import ops
 from tf1compat.pipeline import producers
 from tf1compat.pipeline.stages import Producer, Queue, Read
 
@@ -117,6 +118,11 @@ def _pattern(factory: Factory, stage: Producer, names: list[str], numbered: bool
         patterns = factory.context.description.state.evaluate([given])[0].ravel()
         if len(patterns) == 1 and file_lists.matches(pattern := os.fsdecode(patterns[0]), names):
             return None if [pattern] == names else pattern
+    wanted = sorted(names) if stage.reorders else names
+    for searched in factory.context.module.flags.patterns:
+        # Another folder may hold more files, which the script would have found.
+        if [searched] != names and file_lists.matches(searched, wanted):
+            return searched
     if numbered or file_lists.is_short(names):
         return None
     return file_lists.as_pattern(names, any_order=stage.reorders)
@@ -145,7 +151,8 @@ def read(factory: Factory, stage: Read, filenames: Flow) -> Flow:
         return factory.assign(stage, flow, _with(opened, flow.variable, num_parallel_reads=several))
     records, remark = _with(opened, "filename"), ""
     if layout.skip_header_lines:
-        records, remark = f"{records}.skip({layout.skip_header_lines})", "Each file has a header of its own to skip."
+        headers = context.module.flags.setting(_reader(stage), layout.skip_header_lines, "skip_header_lines")
+        records, remark = f"{records}.skip({headers})", "Each file has a header of its own to skip."
     if stage.keys and layout.kind == "tfrecord":
         records = call(context.module.include(helpers.with_offsets), "filename", records)
     elif stage.keys:
@@ -158,6 +165,10 @@ def read(factory: Factory, stage: Read, filenames: Flow) -> Flow:
         )
     method = call("interleave" if several else "flat_map", f"lambda filename: {records}", cycle_length=several)
     return factory.apply(stage, flow, method, remark.strip())
+
+
+def _reader(stage: Read) -> tf.Operation:
+    return ops.origin(stage.op.inputs[0]).op
 
 
 def _with(opener: tuple[str, dict[str, object]], filenames: str, **more: object) -> str:
@@ -175,7 +186,9 @@ def _opener(factory: Factory, stage: Read) -> tuple[bool, tuple[str, dict[str, o
             return False, (module.include(helpers.read_lines), {})
         return True, ("tf.data.TextLineDataset", {})
     sizes: dict[str, object] = {
-        name: getattr(layout, name) or None for name in ("record_bytes", "header_bytes", "footer_bytes")
+        name: module.flags.setting(_reader(stage), getattr(layout, name), name)
+        for name in ("record_bytes", "header_bytes", "footer_bytes")
+        if getattr(layout, name)
     }
     hop = layout.hop_bytes or layout.record_bytes
     lengths = files.examine(stage).sizes

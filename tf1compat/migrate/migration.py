@@ -13,6 +13,7 @@ import numpy as np
 
 from tf1compat._atomic import replacing
 from tf1compat.codegen.assembly import Assembly
+from tf1compat.codegen.flag_marks import FlagMarks
 from tf1compat.codegen.module import Module, identifier, printable
 from tf1compat.engines import files
 from tf1compat.migrate import naming, paths
@@ -37,6 +38,9 @@ class Translation:
     #: The constants that `source` works out from its own place, with the values that they will have there.
     places: dict[str, str] = field(default_factory=dict)
 
+    #: Whether the script's flags choose between branches, of which the module has one.
+    has_other_branches: bool = False
+
     @property
     def files(self) -> dict[str, bytes]:
         """The contents of the module, then of its arrays if it has any, by file name."""
@@ -51,9 +55,12 @@ def data_file(module_file: str) -> str:
     return os.path.splitext(module_file)[0] + "_data.npz"
 
 
-def translate(pipelines: Sequence[Description], module_file: str, script: str) -> Translation:
-    """`module_file` is a name without a folder."""
+def translate(
+    pipelines: Sequence[Description], module_file: str, script: str, flags: FlagMarks | None = None
+) -> Translation:
+    """`module_file` is a name without a folder. With `flags`, the source has their marks in it."""
     module, assemblies, uses = Module(data_file(module_file)), {}, naming.uses(pipelines)
+    module.flags = flags or module.flags
     released = [naming.released_name(number) for number in range(1, len(pipelines) + 1)]
     names = [identifier(f"{use}_dataset") if use else name for use, name in zip(uses, released, strict=True)]
     module.names |= dict.fromkeys([*names, *released], "")

@@ -41,6 +41,19 @@ def refuse_failure(script: str, failure: str) -> Unsupported:
     )
 
 
+def verify_either(
+    translation: Translation, frozen: Translation, settings: crosscheck.Settings
+) -> tuple[Translation, dict[str, crosscheck.Verdict]]:
+    """Prove the module that has flags as parameters, or failing that the one with their values written in."""
+    try:
+        return translation, verify(translation, settings)
+    except Unsupported:
+        if translation.source == frozen.source:
+            raise
+    note = "With the script's flags as parameters the module could not be proved, so it has their values written in."
+    return dataclasses.replace(frozen, notes=[*frozen.notes, note]), verify(frozen, settings)
+
+
 def verify(translation: Translation, settings: crosscheck.Settings) -> dict[str, crosscheck.Verdict]:
     """Run each function in a fresh process, and raise Unsupported unless it matches the script's queues."""
     verdicts = {}

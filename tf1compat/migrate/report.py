@@ -35,7 +35,7 @@ def _state(translation: Translation, proof: Proof) -> str:
         return "the same as the script at its first step, but NOT in these ways:"
     if any(assembly.generators for assembly in translation.assemblies.values()):
         return "verified from where Python feeds it; the generator is left for you to write"
-    return "verified"
+    return "verified for the branches that this run took" if translation.has_other_branches else "verified"
 
 
 def _constants(translation: Translation) -> list[str]:

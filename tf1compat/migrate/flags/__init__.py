@@ -1,0 +1,1 @@
+"""Turns the script's flags into parameters of the written module. Start at `following`."""
