@@ -12,32 +12,33 @@ from collections import Counter
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[1] / "crosscheck/training"
+KNOWN = runpy.run_path(FOLDER / "cases.py")
 
 
-def results_of(key):
-    with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run([sys.executable, FOLDER / "sweep.py", key], cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        print(f"{key}: the sweep failed\n{done.stderr[-3000:]}")
-    return [json.loads(line) for line in done.stdout.splitlines()]
+def results_of(keys):
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        command = [sys.executable, FOLDER / "sweep.py", *keys]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True) as sweep:
+            yield from map(json.loads, sweep.stdout)
+        log.seek(0)
+        if "Traceback" in (errors := log.read()):
+            print(errors[errors.index("Traceback") :][:6000])
 
 
 def main(starts):
-    cases, counts = runpy.run_path(FOLDER / "cases.py")["CASES"], Counter()
-    for key in (key for key in cases if key.startswith(tuple(starts) or "")):
-        counts.update("right" if expected == "right" else "wrong" for expected, _ in cases[key])
-        counts["traps"] += sum(expected not in ("right", None) for expected, _ in cases[key])
-        for result in results_of(key):
-            is_right = result["expected"] == "right"
-            is_judged, is_named = result["status"] == (0 if is_right else 1), result["cause"] == result["expected"]
-            counts["accepted" if is_right else "rejected"] += is_judged
-            counts["named"] += is_named and bool(result["cause"])
-            print(f"{key} {result['options']}: exit {result['status']}, {result['cause']}, {result['seconds']:.0f} s")
-            if not is_judged or not (is_right or is_named):
-                print(f"EXPECTED {result['expected']}\n{result['text']}")
-            sys.stdout.flush()
-    print("{accepted} of {right} right ports accepted; {rejected} of {wrong} wrong ones rejected".format_map(counts))
-    print("the cause was named for {named} of the {traps} that have a known trap".format_map(counts))
+    keys = [key for key in KNOWN["CASES"] if key.startswith(tuple(starts) or "")]
+    expected = [each for key in keys for each, _ in KNOWN["CASES"][key]]
+    wanted, counts = Counter(map(KNOWN["status_for"], expected)), Counter()
+    for result in results_of(keys):
+        status = KNOWN["status_for"](result["expected"])
+        counts[status] += result["status"] == status
+        counts["named"] += bool(result["cause"]) and result["cause"] == result["expected"]
+        print("{key}:{position} {options}: exit {status}, {cause}, {seconds:.0f} s".format_map(result), flush=True)
+        if not KNOWN["is_as_expected"](result):
+            print("EXPECTED {expected}\n{text}".format_map(result), flush=True)
+    print(f"{counts[0]} of {wanted[0]} right ports accepted; {counts[1]} of {wanted[1]} wrong ones rejected")
+    print(f"the cause was named for {counts['named']} of the {wanted[1] - expected.count(None)} that have a known trap")
+    print(f"{counts[2] + counts[3]} of {wanted[2] + wanted[3]} ports that can't be judged got exit 2 or 3")
 
 
 if __name__ == "__main__":

@@ -17,18 +17,31 @@ from tf1compat.hooks import Layer, sessions
 from tf1compat.hooks.sessions import Session
 from tf1compat.program.looking import Looking
 from tf1compat.training import lifting, notes
-from tf1compat.training.description import Call, Run, Training
+from tf1compat.training.description import Call, Optimizer, Run, Training
 
 #: (steps, seconds of processor time). The script is stopped once it has reached both numbers of any pair.
 _ENOUGH = ((24, 3.0), (6, 30.0), (2, 120.0))
 #: While an optimizer has yet to run, the loop may not have shown all of its runs.
 _SECONDS_FOR_IDLE_OPTIMIZERS = 15.0
+#: A rate that Python feeds or assigns is known only as far as it is seen, so such a script is watched for longer.
+_SECONDS_FOR_FED_RATES = 10.0
 _MOST_CALLS = 3000
+_MOST_CALLS_WITH_FED_RATES = 30_000
 _MOST_CALLS_WITH_BATCHES = 500
 _MOST_BATCH_BYTES = 128 << 20
 _LEAST_CALLS_WITH_BATCHES = 12
 _MOST_EVALUATIONS = 8
 _MOST_CALLS_BEFORE_TRAINING = 32
+
+
+def _is_rate_from_python(optimizer: Optimizer) -> bool:
+    """Whether its rate depends on a placeholder, or on a variable that is no step count."""
+    rate = optimizer.settings.get("learning_rate")
+    behind = ops.reachable([] if rate is None else [rate.op], lambda op: [tensor.op for tensor in op.inputs])
+    return any(
+        op.type.startswith("Placeholder") or (ops.kind(op) in ops.VARIABLES and op.get_attr("dtype").is_floating)
+        for op in behind
+    )
 
 
 class StepRecorder:
@@ -44,6 +57,7 @@ class StepRecorder:
         self._start: dict[str, np.ndarray] = {}
         self._started_at = self._checked_at = 0.0
         self._bytes = 0
+        self._has_fed_rate: bool | None = None
         self._refusal: Unsupported | None = None
         notes.install()
         sessions.on_run.add(Layer.PROGRAM, self._record)
@@ -149,10 +163,12 @@ class StepRecorder:
     def _has_seen_enough(self) -> bool:
         """Whether the loop has shown its pattern of runs, for long enough."""
         assert self._session
-        if len(self._calls) >= _MOST_CALLS:
+        if self._has_fed_rate is None:
+            self._has_fed_rate = any(map(_is_rate_from_python, notes.of(self._session.graph).optimizers))
+        if len(self._calls) >= (_MOST_CALLS_WITH_FED_RATES if self._has_fed_rate else _MOST_CALLS):
             return True
         seconds = time.process_time() - self._started_at
-        if seconds < max(_ENOUGH[0][1], self._checked_at + 0.5):
+        if seconds < max(_SECONDS_FOR_FED_RATES if self._has_fed_rate else _ENOUGH[0][1], self._checked_at + 0.5):
             return False
         self._checked_at = seconds
         rhythm = lifting.training_rhythm(self._calls)

@@ -126,6 +126,11 @@ TRAPS = {
         "tf.layers.dropout is off unless it is given training=True.",
         "Use rate = 1 - keep_prob, in the same place, and active in the same mode.",
     ),
+    "seed": Trap(
+        "An old op with a seed gave new numbers at each run. A keras.random or stateless function gives the same ones "
+        "for the same integer seed.",
+        "Pass a keras.random.SeedGenerator that is made once, or use a layer such as Dropout.",
+    ),
     "lstm": Trap(
         "The LSTM differs. The old gates are in the order i, c, f, o, and `forget_bias` is added at every step. "
         "Keras's order is i, f, c, o with nothing added, and its state is (h, c) where the old was (c, h).",

@@ -4,10 +4,105 @@ A key is a script of old/ with its arguments. Its port is the module of the same
 arguments and a case's options. Each case starts with RIGHT, or with the trap that should be named.
 """
 
-RIGHT, UNNAMED = "right", None
+RIGHT, REFUSED, UNDECIDED, UNNAMED = "right", "refused", "undecided", None
 PLAIN = {"plain": True}
+#: By each fault of ports/quiet.py, the outcome and some words of its message.
+BROKEN = {
+    "nan loss": (UNNAMED, "loss is NaN or infinite"),
+    "nan weights": (UNNAMED, "bias is NaN or infinite at step 3"),
+    "raises": (UNNAMED, "KeyError: 'late'"),
+    "shapes": (UNNAMED, "[7, 8]"),
+    "idle": (UNNAMED, "only in the script"),
+    "arguments": (UNDECIDED, "takes 3 arguments"),
+    "no loss": (REFUSED, "returned NoneType, and not the loss"),
+    "no step": (REFUSED, "returned list"),
+}
+
+
+def status_for(expected):
+    return {RIGHT: 0, REFUSED: 2, UNDECIDED: 3}.get(expected, 1)
+
+
+def is_as_expected(result):
+    status = status_for(result["expected"])
+    return result["status"] == status and (status != 1 or result["expected"] in (UNNAMED, result["cause"]))
+
 
 CASES = {
+    "raw_sgd": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("initializer", {"spread": 0.05}),
+        ("initializer", {"bias": 0.0, **PLAIN}),
+        ("layer-defaults", {"padding": "valid"}),
+        ("from-logits", {"from_logits": False}),
+        ("loss-reduction", {"reduction": "sum", **PLAIN}),
+        ("learning-rate", {"rate": 0.01, **PLAIN}),
+        (UNNAMED, {"activation": "relu", **PLAIN}),
+    ],
+    "layers_batchnorm_adam": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("batch-norm-variance", {"fused": [False, True, False], **PLAIN}),
+        ("batch-norm-variance", {"fused": [True, True, True]}),
+        ("batch-norm-momentum", {"momentum": 0.99}),
+        ("update-ops", {"momentum": 1.0, **PLAIN}),
+        ("batch-norm-mode", {"trainable": False, **PLAIN}),
+        ("layer-defaults", {"use_bias": True, **PLAIN}),
+        ("epsilon", {"epsilon": 1e-7}),
+        ("moving-average", {"use_ema": True}),
+    ],
+    "momentum_placeholders": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("momentum-includes-rate", {"keras_rule": True, **PLAIN}),
+        ("optimizer-setting", {"nesterov": False, **PLAIN}),
+        ("learning-rate", {"boundary": 8}),
+        ("evaluation-mode", {"halves": False}),
+    ],
+    "momentum_placeholders 0.8": [(RIGHT, {}), ("dropout", {"drop": 0.8, **PLAIN}), ("seed", {"seed": 1, **PLAIN})],
+    "scopes_decay_ema": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("l2-factor", {"l2": 1.0}),
+        ("penalty-counted", {"l2": 0.0, **PLAIN}),
+        ("lrn", {"alpha": 0.002, **PLAIN}),
+        ("learning-rate", {"staircase": False, **PLAIN}),
+        ("moving-average", {"use_ema": True}),
+        ("moving-average", {"ramps": False, **PLAIN}),
+        ("moving-average", {"lag": 1, **PLAIN}),
+    ],
+    "lstm_embedding_clip": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("sequence-length", {"zero_output": False}),
+        ("lstm", {"state": 1, **PLAIN}),
+        ("sparse-repeats", {"order": "clip"}),
+        ("clipping", {"order": "dense, clip", **PLAIN}),
+        ("initializer", {"table": "uniform", **PLAIN}),
+    ],
+    "gan_two_optimizers": [
+        (RIGHT, {}),
+        (RIGHT, PLAIN),
+        ("layer-defaults", {"slope": 0.3}),
+        ("optimizer-setting", {"beta_1": 0.9, **PLAIN}),
+        ("epsilon", {"epsilon": 1e-7}),
+        ("initializer", {"spread": 0.05, **PLAIN}),
+        (UNNAMED, {"repeats": 1, **PLAIN}),
+        (UNNAMED, {"real": 1.0, **PLAIN}),
+    ],
+    "quiet plain": [(RIGHT, {}), (UNNAMED, {"activation": "relu"}), ("initializer", {"spread": 0.8})],
+    "quiet broken": [(expected, {"fault": fault}) for fault, (expected, _) in BROKEN.items()],
+    "quiet decay": [(RIGHT, {}), ("l2-factor", {"decay": 2e-5})],
+    "quiet adam": [(RIGHT, {}), ("epsilon", {"epsilon": 1e-7})],
+    "quiet switch": [(RIGHT, {}), (UNNAMED, {"switch": 1600})],
+    "quiet sampled": [(RIGHT, {}), (UNNAMED, {"sampled": 6})],
+    "quiet noise": [
+        (RIGHT, {}),
+        (RIGHT, {"drop": "transposed"}),
+        ("seed", {"drop": "seeded"}),
+        (UNDECIDED, {"drop": "numpy"}),
+    ],
     "optimizers adam": [
         (RIGHT, {}),
         (RIGHT, PLAIN),
@@ -110,4 +205,5 @@ CASES = {
         ("dropout", {"noise_shape": [1, 9]}),
     ],
     "estimator": [(RIGHT, {}), (RIGHT, PLAIN), (UNNAMED, {"divisor": 256})],
+    "resnet": [(RIGHT, {}), ("learning-rate", {"rate": 0.0011})],
 }

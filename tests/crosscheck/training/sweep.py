@@ -1,15 +1,18 @@
-"""Judges several ports of one old script, in one pair of processes, and prints a line of JSON for each.
+"""Judges the ports of `cases.CASES`, and prints a line of JSON for each. Run it in an empty folder.
 
-Arguments: a key of `cases.CASES`, then the positions of its cases to judge; by default all. Run it in an empty folder.
+Each argument is a key, perhaps with the positions of some of its cases: "convnet:0,2". Importing TensorFlow costs more
+than judging does, so all ports share one process, and each script's process is forked from this one.
 """
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
 
 from cases import CASES
 
+import tf1compat
 from tf1compat.crosscheck.training import TrainingPort, TrainingSettings
 from tf1compat.program.launcher import Script
 from tf1compat.program.training_capture import with_training
@@ -17,25 +20,44 @@ from tf1compat.program.training_capture import with_training
 HERE = Path(__file__).resolve().parent
 
 
-def main(key, *positions):
+def choose(key, options):
     name, *arguments = key.split()
-    port = TrainingPort(str(HERE / "ports/chosen.py"), "port", patience=300)
+    Path("case.json").write_text(json.dumps([name, arguments, options]))
 
+
+def judge_all(port, key, positions):
     def job(training):
         from tf1compat.crosscheck.training.judge import judge
 
-        for position in map(int, positions) if positions else range(len(CASES[key])):
+        for position in positions:
             expected, options = CASES[key][position]
-            Path("case.json").write_text(json.dumps([name, arguments, options]))
+            choose(key, options)
             start = time.monotonic()
-            verdict = judge(training, port, TrainingSettings())
-            found = {"status": verdict.status, "cause": verdict.evidence["cause"], "text": repr(verdict)}
-            print(json.dumps({"expected": expected, "options": options, "seconds": time.monotonic() - start, **found}))
-            sys.stdout.flush()
-        port.close()
+            try:
+                verdict = judge(training, port, TrainingSettings())
+                found = {"status": verdict.status, "cause": verdict.evidence["cause"], "text": repr(verdict)}
+            except tf1compat.Error as error:
+                found = {"status": 2, "cause": None, "text": str(error)}
+            case = {"key": key, "position": position, "expected": expected, "options": options}
+            print(json.dumps({**case, "seconds": time.monotonic() - start, **found}), flush=True)
         return 0
 
+    name, *arguments = key.split()
     with_training(Script(str(HERE / f"old/{name}.py"), tuple(arguments)), job)
+
+
+def main(*chosen):
+    port = TrainingPort(str(HERE / "ports/chosen.py"), "port", patience=3000)
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    import tensorflow  # noqa: F401
+
+    choose("quiet plain", {})
+    port.open()
+    for key, _, listed in (each.partition(":") for each in chosen):
+        if not (child := os.fork()):
+            judge_all(port, key, json.loads(f"[{listed}]") or range(len(CASES[key])))
+        os.waitpid(child, 0)
+    port.close()
 
 
 if __name__ == "__main__":

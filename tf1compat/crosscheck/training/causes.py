@@ -33,8 +33,7 @@ def explained(failure: Failure) -> Exception:
     """The error that reports a failure."""
     trial, record = failure.trial, failure.trial.records[failure.offset]
     names = list(dict.fromkeys(trial.pairing.links[position].old[0] for position in failure.links))
-    scale = trial.conditions.gradient_scale
-    when = f"at step {record.number:,}" + (f", with gradients scaled by {scale:g}" if scale != 1 else "")
+    when = ", with ".join(filter(None, [f"at step {record.number:,}", trial.conditions.situation]))
     for optimizer in trial.sides.training.idle_optimizers:
         if idle := [
             n for n in names if n in optimizer.gradients and trial.sides.copies.variables[n].role is Role.FIXED
@@ -54,6 +53,9 @@ def explained(failure: Failure) -> Exception:
         share = trial.share_of_step(trial.table("error"))[failure.offset, failure.links[0]]
         size = f"is off by {share:.2g} of its step" if np.isfinite(share) else "moves only in the port"
         details.append(f"{names[0]} {size}." + (f" Also different: {listed(names[1:])}." if names[1:] else ""))
+    if len(runs := [run for run in trial.sides.training.runs if run.updates]) > 1:
+        lines = ", ".join(str(run.location) for run in runs)
+        details.append(f"One call of the port must do all {len(runs)} training runs of the script's step: {lines}.")
     reason = _reason(failure)
     parts = (["the loss"] if failure.in_loss else []) + names + [each.average.name for each in failure.averages]
     more = " and more" if len(parts) > 1 else ""
@@ -67,9 +69,15 @@ def _reason(failure: Failure) -> Reason:
     if not (failure.in_loss or weights):
         return _of_statistics(failure) if failure.links else _of_averages(failure)
     try:
-        seen = Inspection(failure)
+        seen = Inspection(failure, is_eager=True)
     except Crashed:
-        return Reason("The port can't be run eagerly, so the place was not looked for.")
+        seen = Inspection(failure, is_eager=False)
+        if failure.in_loss:
+            return _of_loss(failure, seen.calls[0]) or _of_loss_without_place(failure, weights)
+    trial = failure.trial
+    if not failure.in_loss and (trial.table("error") <= trial.allowed)[failure.offset, weights].all():
+        trap = "l2-factor" if any(call.penalty for call in seen.calls) else "penalty-counted"
+        return Reason("The error is small, but it points along the weights, as that of a weight decay does.", trap)
     for call in seen.calls:
         wrong = _wrong_gradients(failure, seen, call)
         if wrong or (failure.in_loss and len(seen.calls) == 1 and not call.gradients):
@@ -147,6 +155,15 @@ def _of_loss(failure: Failure, call: CallSeen) -> Reason | None:
             if abs(factor - expected) < 0.02:
                 return Reason(f"The port's weight penalty is {expected} times the script's {call.penalty:.4g}.", trap)
     return None
+
+
+def _of_loss_without_place(failure: Failure, weights: list[int]) -> Reason:
+    record, links = failure.trial.records[failure.offset], failure.trial.pairing.links
+    old, new, _ = (float(values[failure.offset]) for values in failure.trial.losses)
+    changes = [(_change(record, links[position].new), record.old_change[position]) for position in weights]
+    if old and changes and all(norm(own - new / old * right) < 0.01 * norm(own - right) for own, right in changes):
+        return Reason(f"The port's loss and its updates are all {new / old:.4g} times the script's.", "loss-reduction")
+    return Reason("The port can't be run eagerly, so the place was not looked for.")
 
 
 def _before_update(

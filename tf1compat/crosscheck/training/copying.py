@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import tensorflow as tf
 
@@ -18,6 +18,8 @@ PINNABLE = {
     "RandomUniformInt": UNIFORM,
     "RandomStandardNormal": NORMAL,
     "TruncatedNormal": TRUNCATED_NORMAL,
+    "UniformCandidateSampler": UNIFORM,
+    "LogUniformCandidateSampler": UNIFORM,
 }
 #: Ops that a step may wait for, and that belong to its input or its logging.
 _LEFT_OUT = {*ops.DEQUEUES_AND_READS, *ops.ENQUEUES, "IteratorGetNext", "Stage", "Unstage", "Print"}
@@ -80,16 +82,15 @@ class Copy:
     def _is_read(self, tensor: tf.Tensor) -> bool:
         return _edge(tensor) not in self._renamed and not self.ops.isdisjoint(tensor.consumers())
 
-    def pin_random_ops(self, tokens: Mapping[tuple[str, tf.DType], bytes]) -> None:
-        """Make each random op a `py_func`, which works inside a loop too. `tokens` are by op type and dtype."""
+    def pin_random_ops(self, token_for: Callable[[Op], bytes]) -> None:
+        """Make each random op a `py_func`, which works inside a loop too."""
         for op, node in self._nodes.items():
             if op.type in PINNABLE:
-                dtype = op.outputs[0].dtype
                 node.op = "PyFunc"
                 node.ClearField("attr")
-                node.attr["token"].s = tokens[op.type, dtype]
+                node.attr["token"].s = token_for(op)
                 node.attr["Tin"].list.type.extend(tensor.dtype.base_dtype.as_datatype_enum for tensor in op.inputs)
-                node.attr["Tout"].list.type.append(dtype.as_datatype_enum)
+                node.attr["Tout"].list.type.extend(tensor.dtype.as_datatype_enum for tensor in op.outputs)
 
     def scale(self, gradients: Sequence[tf.Tensor]) -> None:
         """Multiply each of `gradients` by what is fed to GRADIENT_SCALE."""

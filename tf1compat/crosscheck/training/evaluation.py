@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -18,6 +19,8 @@ from tf1compat.crosscheck.training.trial import Conditions, norm, run_trial
 from tf1compat.graph import ops, steps
 from tf1compat.training.description import Call, Input, Role, Run, Training
 
+#: For each of a model's outputs, how far it is from each tensor of a call, in their order.
+Gaps = Sequence[dict[str, float]]
 #: A model may end in the activation that the old loss had built in.
 _ENDINGS: tuple[Callable[[np.ndarray], np.ndarray], ...] = (
     lambda logits: logits,
@@ -38,13 +41,13 @@ def compare_evaluation(sides: Sides, pairing: Pairing, is_model: bool, findings:
     # A few steps, so that the moving statistics are no longer 0 and 1.
     trial = run_trial(sides, pairing, Conditions(3))
     step = next(call for call in trial.records[0].calls if call.run.updates)
-    if calls and _gap(sides, pairing, step, training=True) == 0:
+    if calls and _largest(in_training := _gaps(sides, pairing, step, training=True)) == 0:
         for call in calls:
-            if (gap := _gap(sides, pairing, call, training=False)) == 0:
+            if (gap := _largest(_gaps(sides, pairing, call, training=False), in_training)) == 0:
                 findings.checked.append(f"The model's inference agrees with the evaluation mode ({call.run.location}).")
                 return
             # A script may well evaluate on the batch's own statistics.
-            if gap and _gap(sides, pairing, call, training=True):
+            if gap and _largest(_gaps(sides, pairing, call, training=True), in_training):
                 raise Mismatch(
                     "the training steps agree, but evaluation does not",
                     f"In evaluation mode ({call.run.location}), the model's output is off by {gap:.2g} of its size.",
@@ -93,20 +96,33 @@ def _is_keep_prob(each: Input) -> bool:
     return any(op.type == "GreaterEqual" and "dropout" in op.name for op in users)
 
 
-def _gap(sides: Sides, pairing: Pairing, call: Call, training: bool) -> float | None:
-    """How far the model's outputs are from the nearest tensors of a call: 0 if they agree, None if not comparable."""
+def _largest(gaps: Gaps, in_training: Gaps = ()) -> float | None:
+    """The gap of the worst output: 0 if all agree, and None if they can't be compared.
+
+    An output stands for the last tensor that it equals in training. If the call has no such, for its nearest.
+    """
+    if not (gaps and all(gaps)):
+        return None
+    found = []
+    for own, known in itertools.zip_longest(gaps, in_training, fillvalue={}):
+        same = [name for name, gap in known.items() if gap == 0 and name in own]
+        found.append(own[same[-1]] if same else min(own.values()))
+    return max(found)
+
+
+def _gaps(sides: Sides, pairing: Pairing, call: Call, training: bool) -> Gaps:
     variables = {op.name for op in call.run.needed if ops.kind(op) in ops.VARIABLES}
     weights, averages = ({each.name for each in sides.training.with_role(role)} for role in (Role.WEIGHT, Role.AVERAGE))
     inputs = _inputs_for(sides.training, pairing.binding.arguments[0], call)
     if inputs is None or not weights <= variables or (averages & variables and not call.run.updates):
-        return None
+        return []
     pinning = Pinning.CONSTANT if pairing.pinning is pairing.pinning.unmirrored else Pinning.CONSTANT_MIRRORED
     sides.share_weights(pairing)
     try:
         # Dropout that is left on shows by its scale.
         outputs = sides.port.predict(inputs, training, Step((), pinning))
     except Crashed:
-        return None
+        return []
     gaps = []
     for output in outputs:
         tensors = _shaped_like(sides, call.run, output)
@@ -114,11 +130,9 @@ def _gap(sides: Sides, pairing: Pairing, call: Call, training: bool) -> float | 
         for replay in (sides.twin, sides.old):
             sides.copies.draws.pin(pinning, 0)
             found.append([np.asarray(value) for value in replay.run(call, also=tensors, writes=False)[1]])
-        pairs = [(old, twin) for twin, old in zip(*found, strict=True) if old.size == output.size]
-        if not pairs:
-            return None
-        gaps.append(min(_beyond_noise(output, old, twin, sides.tolerance) for old, twin in pairs))
-    return max(gaps)
+        rows = [(t.name, old, twin) for t, twin, old in zip(tensors, *found, strict=True) if old.size == output.size]
+        gaps.append({name: _beyond_noise(output, old, twin, sides.tolerance) for name, old, twin in rows})
+    return gaps
 
 
 def _beyond_noise(output: np.ndarray, old: np.ndarray, twin: np.ndarray, tolerance: float) -> float:

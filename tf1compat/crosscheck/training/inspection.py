@@ -47,7 +47,8 @@ class CallSeen:
 
 
 class Inspection:
-    def __init__(self, failure: Failure) -> None:
+    def __init__(self, failure: Failure, is_eager: bool) -> None:
+        """Unless `is_eager`, the port shows nothing but its loss and its variables."""
         self._sides, self._links = failure.trial.sides, failure.trial.pairing.links
         conditions = dataclasses.replace(failure.trial.conditions, steps=failure.offset + 1)
         self._calls_to_go = sum(len(record.calls) for record in failure.trial.records[: failure.offset])
@@ -56,7 +57,7 @@ class Inspection:
             self._counts.update({id(each.source or each): conditions.first_step for each in self._optimizers(run)})
         self.applications: list[Application] = []
         self.calls: list[CallSeen] = []
-        trial = run_trial(self._sides, failure.trial.pairing, conditions, self._run_old, inspect=True)
+        trial = run_trial(self._sides, failure.trial.pairing, conditions, self._run_old, inspect=is_eager)
         self.record: StepRecord = trial.records[-1]
 
     def _optimizers(self, run: Run) -> list[Optimizer]:

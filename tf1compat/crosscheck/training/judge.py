@@ -73,8 +73,15 @@ def _examine(training: Training, port: TrainingPort, settings: TrainingSettings,
             trial = run_trial(sides, pairing, Conditions(count))
             slots = _compare_steps(trial, findings)
             probes.probe_gradient_sizes(trial, slots, findings)
+            probes.probe_variances(trial)
+            probes.probe_ceilings(trial, findings)
             probes.probe_late_steps(trial, findings)
             _compare_draws(trial, findings)
+            if signature.overwrites_weights:
+                raise Mismatch(
+                    "the steps agree, but `fit` ends by replacing the weights with their averages (`use_ema`)",
+                    cause="moving-average",
+                )
             evaluation.compare_evaluation(sides, pairing, signature.is_model, findings)
             noise.compare_initializers(sides, pairing, findings)
     except tf.errors.OpError as error:
@@ -138,6 +145,12 @@ def _refuse_unpinned(trial: Trial, findings: Findings) -> None:
             f"{unpinned[0].type} draws numbers that can't be given to both sides",
             f"{findings.checked[-1]} That would miss a small mistake, so compare once more without this op.",
         )
+    if (trial.variable_excess > 1).any() and noise.draws_elsewhere(trial):
+        noise.compare_noise(trial, findings)
+        raise Unsupported(
+            "the port draws random numbers outside TensorFlow, so they can't be given to both sides",
+            f"{findings.checked[-1]} That would miss a small mistake, so draw them with TensorFlow or Keras.",
+        )
 
 
 def _refuse_blurred(trial: Trial) -> None:
@@ -182,8 +195,10 @@ def _report_averages(trial: Trial, findings: Findings) -> None:
 
 
 def _compare_draws(trial: Trial, findings: Findings) -> None:
-    """Pinned draws hide one thing: whether a mask or a noise is drawn once, or anew at each use."""
+    """Pinned draws hide whether a mask or a noise is drawn once, or anew at each use."""
     first = trial.records[0]
+    if first.old_draws and noise.repeats_a_draw(trial) and noise.matters(trial):
+        raise Mismatch("the port draws the same random numbers at every step, and the script does not", cause="seed")
     if trial.pairing.pinning.is_constant or first.old_draws != first.outcome.draws:
         if noise.matters(trial):
             noise.compare_noise(trial, findings)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tf1compat._messages import Unsupported
 from tf1compat.crosscheck.training.findings import Findings, Mismatch, listed
 from tf1compat.crosscheck.training.protocol import Pinning, Step, sample
 from tf1compat.crosscheck.training.sides import Pairing, Sides
@@ -49,13 +50,20 @@ def _spread_differs(old: np.ndarray, new: np.ndarray) -> bool:
     return bool(abs(squares[0].mean() - squares[1].mean()) > 6.5 * deviation + 0.02 * squares[0].mean())
 
 
+def _scale_differs(old: np.ndarray, new: np.ndarray) -> bool:
+    """Both tests above need many values, while a few show a deviation of 0.05 in place of 1."""
+    count = min(len(old), len(new))
+    sizes = sorted(norm(each) / math.sqrt(len(each)) for each in (old, new))
+    return count >= 8 and sizes[1] > sizes[0] * math.exp(0.02 + 9 / math.sqrt(count))
+
+
 def _start_alike(old: np.ndarray, new: np.ndarray, tests: int) -> bool:
     slack = 1e-6 * float(abs(old).max())
     if np.ptp(old) == 0 and np.ptp(new) == 0:
         return bool(abs(old[0] - new[0]) <= slack)
     if (np.ptp(old) == 0 and len(old) > 1) or (np.ptp(new) == 0 and len(new) > 1):
         return False
-    return not (differ(old, new, tests, slack) or _spread_differs(old, new))
+    return not (differ(old, new, tests, slack) or _spread_differs(old, new) or _scale_differs(old, new))
 
 
 def _described(values: np.ndarray) -> str:
@@ -114,6 +122,24 @@ def matters(trial: Trial) -> bool:
     return not all(map(np.array_equal, trial.records[0].old_change, again.records[0].old_change))
 
 
+def repeats_a_draw(trial: Trial) -> bool:
+    """Whether one of the port's random ops gives the same numbers at every step, which pinning would hide."""
+    return len(trial.records) > 2 and bool(frozenset.intersection(*(each.outcome.marks for each in trial.records)))
+
+
+def draws_elsewhere(trial: Trial) -> bool:
+    """Whether the port's loss varies though it drew nothing from TensorFlow, as with masks from NumPy."""
+    sides, pairing, first = trial.sides, trial.pairing, trial.records[0]
+    if first.outcome.draws or not first.old_draws:
+        return False
+    arguments, losses = pairing.binding.apply(first.calls, sides.training.runs)[1], []
+    sides.reset(pairing)
+    for _ in range(2):
+        sides.share_weights(pairing)
+        losses.append(sides.port.step(Step(arguments)).losses[0])
+    return abs(losses[0] - losses[1]) > 1e-5 * abs(losses[0])
+
+
 def compare_noise(trial: Trial, findings: Findings) -> None:
     """Take the trial's first step many times, each side with its own random numbers."""
     sides, pairing = trial.sides, trial.pairing
@@ -125,6 +151,7 @@ def compare_noise(trial: Trial, findings: Findings) -> None:
     while len(losses[0]) < _LEAST_STEPS or (len(losses[0]) < _MOST_STEPS and time.monotonic() < deadline):
         sides.reset(pairing)
         sides.share_weights(pairing)
+        step = step._replace(seed=len(losses[0]))
         losses[0].append(old_losses(sides, sides.old, calls, step))
         losses[1].append(sides.port.step(step).losses)
         old, new = sides.old.read(pairing.old_names), sides.port.samples()
@@ -132,6 +159,11 @@ def compare_noise(trial: Trial, findings: Findings) -> None:
         changes[1].append([new[link.new] - first.port_before[link.new] for link in pairing.links])
     tests, count = 3 * len(pairing.links) + 1, len(losses[0])
     old_columns, new_columns = (np.array(each).T for each in losses)
+    if sides.inventory.must_rebuild and not np.ptp(new_columns, axis=1).any():
+        raise Unsupported(
+            "the port's random numbers can't be compared, since it starts from the same seed whenever it is built",
+            "Draw them with TensorFlow or Keras, or take the seed away.",
+        )
     slack = 10 * sides.tolerance
     if old_columns.size and all(differ(a, b, tests, slack * abs(a).max()) for a in old_columns for b in new_columns):
         old, new = (f"{each.mean():.4g} ± {each.std():.2g}" for each in (old_columns[0], new_columns[0]))

@@ -51,6 +51,26 @@ def pools(pinning: Pinning, seed: int) -> np.ndarray:
     return rows.astype(np.float32)
 
 
+def unpinned(random: np.random.Generator, kind: int, size: int) -> np.ndarray:
+    """New numbers of one of the pools' kinds."""
+    if kind == UNIFORM:
+        return random.random(size, np.float32)
+    numbers = random.standard_normal(size if kind == NORMAL else 2 * size + 16)
+    return numbers if kind == NORMAL else numbers[abs(numbers) < 2][:size]
+
+
+def candidates(
+    uniform: np.ndarray, true_classes: np.ndarray, count: int, unique: bool, range_max: int, is_log: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The outputs of a uniform or log-uniform candidate sampler, as `nce_loss` uses, from numbers in 0..1."""
+    random = np.random.default_rng(int(uniform[:8].sum() * (1 << 16)))
+    edges = np.log1p(np.arange(range_max + 1)) if is_log else np.arange(range_max + 1)
+    chances = np.diff(edges) / edges[-1]
+    sampled = random.choice(range_max, count, replace=not unique, p=chances)
+    expected = (-np.expm1(count * np.log1p(-chances)) if unique else count * chances).astype(np.float32)
+    return sampled.astype(np.int64), expected[np.clip(true_classes, 0, range_max - 1)], expected[sampled]
+
+
 def sample(value: np.ndarray, size: int = _SAMPLE_SIZE) -> np.ndarray:
     """Some elements, from places that depend only on the array's size."""
     value = np.asarray(value)
@@ -102,6 +122,8 @@ class Signature(NamedTuple):
     parameters: tuple[str, ...] = ()
     required: int = 0
     takes_more: bool = False
+    #: Whether it is a model whose `fit` ends by putting its optimizer's moving averages in place of its weights.
+    overwrites_weights: bool = False
 
 
 class PortVariable(NamedTuple):
@@ -147,6 +169,8 @@ class Outcome(NamedTuple):
     losses: list[float]
     #: How many random numbers were drawn.
     draws: int
+    #: A checksum of each of the last draws, as the port would have had it unpinned.
+    marks: frozenset[float] = frozenset()
     #: When inspecting: the fingerprint of every tensor of the forward pass, the types of its ops, and by variable a
     #: sample of each gradient that was taken.
     fingerprints: np.ndarray | None = None

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tf1compat.crosscheck.training import protocol
 from tf1compat.crosscheck.training.copying import GRADIENT_SCALE, PINNABLE, Copy, needed_for_value
-from tf1compat.crosscheck.training.protocol import NORMAL, UNIFORM, Pinning
+from tf1compat.crosscheck.training.protocol import UNIFORM, Pinning
 from tf1compat.graph import ops, steps
 from tf1compat.graph.internals import old_control_flow
 from tf1compat.graph.ops import Op
@@ -72,14 +72,16 @@ class Draws:
         self.count += size
         if self._pinning is not Pinning.FREE:
             numbers = np.resize(protocol.pools(self._pinning, self._seed)[kind], size)
-        elif kind == UNIFORM:
-            numbers = self._random.random(size, np.float32)
         else:
-            numbers = self._random.standard_normal(size if kind == NORMAL else 2 * size + 16)
-            numbers = numbers if kind == NORMAL else numbers[abs(numbers) < 2][:size]
+            numbers = protocol.unpinned(self._random, kind, size)
         if bounds:
             numbers = np.floor(numbers.astype(np.float64) * (bounds[1] - bounds[0])) + bounds[0]
         return numbers.astype(dtype).reshape(shape)
+
+    def candidates(self, op: Op, true_classes: np.ndarray) -> tuple[np.ndarray, ...]:
+        count, unique, range_max = map(op.get_attr, ("num_sampled", "unique", "range_max"))
+        uniform = self.draw(UNIFORM, np.float32, np.array([count]))
+        return protocol.candidates(uniform, true_classes, count, unique, range_max, op.type.startswith("Log"))
 
 
 class Copies:
@@ -95,7 +97,6 @@ class Copies:
             if _FROM_OUTSIDE.isdisjoint(map(ops.kind, needed_for_value([each.source.initializer])))
         }
         self._count = 0
-        self._tokens: dict[tuple[str, tf.DType], bytes] = {}
         self._runs: dict[Run, RunCopy] = {}
         self._values: dict[tuple[str, ...], Imported] = {}
         state = self.add(Copy([each.source.op for each in training.variables]))
@@ -141,10 +142,7 @@ class Copies:
         unique = {each.name: each for each in losses if each.dtype.is_floating and each.op not in inside}
         losses = [each for name, each in unique.items() if name not in given and _needs_only(each, run)]
         copy = Copy([*targets, *losses], [each.tensor for each in run.inputs])
-        for op in copy.ops:
-            if op.type in PINNABLE:
-                self._register(op.type, op.outputs[0].dtype)
-        copy.pin_random_ops(self._tokens)
+        copy.pin_random_ops(self._register)
         all_gradients = (values_of(each) for objective in run.objectives for each in objective.gradients.values())
         gradients = list({each.name: each for each in all_gradients if each.op in copy.ops - inside}.values())
         copy.scale(gradients)
@@ -154,11 +152,13 @@ class Copies:
         imported = self.add(copy)
         return RunCopy(imported, [f"{imported.prefix}/{op.name}" for op in targets], losses, copy.ops - inside)
 
-    def _register(self, op_type: str, dtype: tf.DType) -> None:
-        if (op_type, dtype) not in self._tokens:
-            with self.graph.as_default():
-                draw = functools.partial(self.draws.draw, PINNABLE[op_type], dtype.as_numpy_dtype)
-                self._tokens[op_type, dtype] = v1.py_func(draw, [], dtype).op.get_attr("token")
+    def _register(self, op: Op) -> bytes:
+        """Return the token of a `py_func` that stands in for a random op."""
+        draw = functools.partial(self.draws.draw, PINNABLE[op.type], op.outputs[0].dtype.as_numpy_dtype)
+        if op.type.endswith("CandidateSampler"):
+            draw = functools.partial(self.draws.candidates, op)
+        with self.graph.as_default():
+            return v1.py_func(draw, [], [each.dtype for each in op.outputs])[0].op.get_attr("token")
 
 
 def _needs_only(loss: tf.Tensor, run: Run) -> bool:

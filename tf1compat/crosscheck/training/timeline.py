@@ -101,7 +101,7 @@ class Timeline:
 
     @functools.cached_property
     def schedules(self) -> list[tf.Tensor]:
-        """The floats that are computed from step counters alone, where they meet the rest of the step."""
+        """The floats and conditions computed from step counters alone, where they meet the rest of the step."""
         return _schedules(self._training, [name for name, each in self._progressions.items() if each.gain])
 
     def _jumps(self, replay: Replay, first: int) -> list[int]:
@@ -145,5 +145,6 @@ def _schedules(training: Training, counters: Collection[str]) -> list[tf.Tensor]
     pure -= ops.reachable(filter(steps.writes_variable, pure), consumers)
     pure -= ops.guarded(ops.in_order(training.needed))
     outputs = (tensor for op in ops.in_order(pure) for tensor in op.outputs)
-    floats = (tensor for tensor in outputs if tensor.dtype.is_floating and tensor.shape.rank == 0)
-    return [tensor for tensor in floats if any(op in training.needed and op not in pure for op in tensor.consumers())]
+    floats = (tensor for tensor in outputs if tensor.dtype.is_floating or tensor.dtype.is_bool)
+    scalars = (tensor for tensor in floats if tensor.shape.rank == 0)
+    return [tensor for tensor in scalars if any(op in training.needed and op not in pure for op in tensor.consumers())]

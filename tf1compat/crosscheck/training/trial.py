@@ -21,6 +21,8 @@ from tf1compat.training.description import Call
 _MARGIN = 5
 #: A variable whose twin strays by this share of its step is moved by rounding errors, and can't be compared.
 _MOSTLY_NOISE = 0.2
+#: The share of the tolerance that is left for an error along the weights, which rounding has no reason to favour.
+_DRIFT_SHARE = 0.1
 _LEAST_STEPS, _SECONDS_FOR_TRIAL = 4, 40
 #: Makes a call on the old side, given the gradients' scale, and returns its losses.
 RunOld = Callable[[Call, float], Sequence[np.ndarray]]
@@ -34,6 +36,13 @@ class Conditions:
     jitter: int = 0
     #: Slots to start at zero: each one's old name, and its place in the port.
     emptied: tuple[tuple[str, int], ...] = ()
+    #: Shared variables that start at `factor` times their value.
+    rescaled: tuple[str, ...] = ()
+    factor: float = 1.0
+    #: The positions of links that are not judged.
+    left_out: tuple[int, ...] = ()
+    #: What is unusual about all this, in words that follow "with".
+    situation: str = ""
 
 
 class AverageSeen(NamedTuple):
@@ -65,6 +74,8 @@ class StepRecord:
     error: np.ndarray = field(init=False)
     noise: np.ndarray = field(init=False)
     rounding: np.ndarray = field(init=False)
+    #: The part of the error that shrinks or grows the variable as a whole, as a wrong weight decay does.
+    drift: np.ndarray = field(init=False)
 
 
 def norm(value: np.ndarray) -> float:
@@ -80,6 +91,8 @@ def run_trial(
     With `inspect`, the port takes the last one eagerly and reports what it computed.
     """
     sides.reset(pairing, conditions.first_step, conditions.jitter)
+    for name in conditions.rescaled:
+        sides.old.assign({name: sides.old.read([name])[name] * conditions.factor})
     for name, index in conditions.emptied:
         for replay in (sides.old, sides.twin):
             replay.assign({name: np.zeros_like(sides.training.start[name])})
@@ -96,7 +109,7 @@ def run_trial(
             break
         trial.records.append(record)
         # A repeated trial must reach the step in question, however long that takes.
-        if not (conditions.jitter or inspect) and offset + 1 >= _LEAST_STEPS and time.monotonic() > deadline:
+        if not (conditions.jitter or run_old) and offset + 1 >= _LEAST_STEPS and time.monotonic() > deadline:
             break
     return trial
 
@@ -159,9 +172,21 @@ def _measure(sides: Sides, pairing: Pairing, before: Values, record: StepRecord)
         for link, new in zip(links, sides.port.read([link.new for link in links]), strict=True):
             old, moved = link.converted(after), link.rearranged(change)
             precision = max(np.finfo(old.dtype).eps, np.finfo(np.float32).eps)
-            rows.append((norm(moved), norm(new - old), norm(link.rearranged(strayed)), precision * norm(old)))
+            error = new - old
+            drift = _drift(error, moved, link.rearranged(before)) if sides.is_weight(link) else 0.0
+            rows.append((norm(moved), norm(error), norm(link.rearranged(strayed)), precision * norm(old), drift))
             record.old_change.append(sample(moved))
-    record.movement, record.error, record.noise, record.rounding = np.array(rows).T
+    record.movement, record.error, record.noise, record.rounding, record.drift = np.array(rows).T
+
+
+def _drift(error: np.ndarray, moved: np.ndarray, value: np.ndarray) -> float:
+    """The length of `error` along `value`, less what a slightly longer or shorter step accounts for."""
+    length = np.vdot(moved, moved)
+    across = value - moved * (np.vdot(value, moved) / length) if length else value
+    # In a few dimensions any error lies partly along the weights.
+    if value.size < 16 or not (size := norm(across)) > 0.1 * norm(value):
+        return 0.0
+    return float(np.nan_to_num(abs(np.vdot(error, across)) / size, posinf=0))
 
 
 @dataclass
@@ -216,6 +241,9 @@ class Trial:
         """Each error over what is allowed, so more than 1 where the port differs."""
         error = self.table("error")
         excess = np.divide(error, self.allowed, out=np.where(error == 0, 0.0, np.inf), where=self.allowed > 0)
+        strict = self.allowed - (1 - _DRIFT_SHARE) * self.sides.tolerance * self.movement
+        excess = np.maximum(excess, np.divide(self.table("drift"), strict, out=np.zeros_like(error), where=strict > 0))
+        excess[:, list(self.conditions.left_out)] = 0
         return np.where(np.isfinite(error), np.where(self.is_noise, 0, excess), np.inf)
 
     @functools.cached_property

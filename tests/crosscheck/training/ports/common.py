@@ -31,3 +31,9 @@ def as_step(model):
         return loss
 
     return step, model.weights
+
+
+def compiled(model, optimizer, plain=False, from_logits=True, reduction="sum_over_batch_size"):
+    """A classifier as a compiled model, or if `plain` as (step, variables)."""
+    model.compile(optimizer, keras.losses.SparseCategoricalCrossentropy(from_logits, reduction=reduction))
+    return as_step(model) if plain else model

@@ -86,7 +86,7 @@ class BuiltModel(BuiltStep):
         return [(None, weight.value) for weight in self.callable.weights]
 
     def signature(self) -> Signature:
-        return Signature(is_model=True)
+        return Signature(is_model=True, overwrites_weights=bool(getattr(self.callable.optimizer, "use_ema", False)))
 
     def prepare(self, arguments: tuple[Any, ...]) -> None:
         model = self.callable

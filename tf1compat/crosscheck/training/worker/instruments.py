@@ -14,8 +14,14 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager.polymorphic_function.polymorphic_function import UnliftedInitializerVariable
 from tensorflow.python.framework import op_callbacks
-from tensorflow.python.ops import gen_random_ops, gen_stateless_random_ops_v2, resource_variable_ops
+from tensorflow.python.ops import (
+    gen_candidate_sampling_ops,
+    gen_random_ops,
+    gen_stateless_random_ops_v2,
+    resource_variable_ops,
+)
 
 from tf1compat.crosscheck.training import protocol
 from tf1compat.crosscheck.training.protocol import NORMAL, POOL_SIZE, TRUNCATED_NORMAL, UNIFORM, Pinning, Step
@@ -72,20 +78,27 @@ class Instruments:
         self._is_pinned = tf.Variable(False, trainable=False)
         self._draws = tf.Variable(0, trainable=False, dtype=tf.int64)
         self._scale = tf.Variable(1.0, trainable=False)
+        self._marks = tf.Variable(tf.zeros(64), trainable=False)
         self._is_stepping = False
+        self._unseeded: np.random.Generator | None = None
+        self._random = np.random.default_rng(0)
         self._inspection: Inspection | None = None
         #: Every variable made since this list was last emptied.
         self.created: list[tf.Variable] = []
-        #: Called with each variable that is made within a step, as soon as it has its initial value.
-        self.on_late_variable: Callable[[tf.Variable], None] = lambda variable: None
+        #: Called with each variable that is made within a step, as soon as it is made, and with its initial value.
+        self.on_late_variable: Callable[[tf.Variable, Any], None] = lambda variable, value: None
         #: By `id`: the Keras path of each variable that has one, those of layers, and those that have a gradient.
         self.paths: dict[int, Callable[[], str]] = {}
         self.in_layers: set[int] = set()
         self.trained: set[int] = set()
         _patch(resource_variable_ops.BaseResourceVariable, "__init__", self._note_variable)
+        _patch(UnliftedInitializerVariable, "__init__", self._note_traced_variable)
         _patch(keras.Variable, "_initialize", self._note_path)
         _patch(keras.layers.Layer, "add_weight", self._note_weight)
-        _patch(tf.GradientTape, "gradient", self._scale_gradients)
+        _patch(tf.GradientTape, "gradient", self._from_tape)
+        _patch(tf, "gradients", self._from_graph)
+        _patch(gen_candidate_sampling_ops, "uniform_candidate_sampler", functools.partial(self._candidates, False))
+        _patch(gen_candidate_sampling_ops, "log_uniform_candidate_sampler", functools.partial(self._candidates, True))
         for module, name, kind in _FLOAT_DRAWS:
             _patch(module, name, functools.partial(self._draw, kind))
         _patch(gen_random_ops, "random_uniform_int", self._draw_integers)
@@ -99,6 +112,19 @@ class Instruments:
     def draws(self) -> int:
         return int(self._draws.numpy())
 
+    @property
+    def marks(self) -> frozenset[float]:
+        return frozenset(self._marks.numpy().tolist()) - {0.0}
+
+    @contextlib.contextmanager
+    def ignoring_seeds(self) -> Iterator[None]:
+        """Give the initializers that run within new numbers, so that a seeded one shows its distribution too."""
+        self._unseeded = self._random
+        try:
+            yield
+        finally:
+            self._unseeded = None
+
     @contextlib.contextmanager
     def steering(self, step: Step) -> Iterator[Inspection]:
         """Make what runs within draw and differentiate as `step` asks."""
@@ -107,6 +133,7 @@ class Instruments:
             self._pools.assign(protocol.pools(step.pinning, step.seed))
         self._scale.assign(step.gradient_scale)
         self._draws.assign(0)
+        self._marks.assign(tf.zeros_like(self._marks))
         inspection, was_eager = Inspection(), tf.config.functions_run_eagerly()
         with contextlib.ExitStack() as undo:
             self._is_stepping = True
@@ -125,8 +152,15 @@ class Instruments:
         # What `assign` returns is a variable too, but only a view of one.
         if type(variable).__name__ in ("ResourceVariable", "UnliftedInitializerVariable"):
             self.created.append(variable)
-            if self._is_stepping:
-                self.on_late_variable(variable)
+            if self._is_stepping and type(variable).__name__ == "ResourceVariable":
+                self.on_late_variable(variable, variable)
+
+    def _note_traced_variable(
+        self, original: Callable[..., None], variable: tf.Variable, initial_value: Any = None, *args: Any, **kwargs: Any
+    ) -> None:
+        """One that a tf.function makes, such as the slot of an unbuilt optimizer, has no value until that runs."""
+        original(variable, initial_value, *args, **kwargs)
+        self.on_late_variable(variable, initial_value)
 
     def _note_path(self, original: Callable[..., None], variable: keras.Variable, *args: Any, **kwargs: Any) -> None:
         original(variable, *args, **kwargs)
@@ -137,12 +171,18 @@ class Instruments:
         self.in_layers.add(id(variable._value))
         return variable
 
-    def _scale_gradients(
+    def _from_tape(
         self, original: Callable[..., Any], tape: Any, target: Any, sources: Any, *args: Any, **kwargs: Any
     ) -> Any:
+        return self._scale_gradients(lambda: original(tape, target, sources, *args, **kwargs), sources)
+
+    def _from_graph(self, original: Callable[..., Any], ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
+        return self._scale_gradients(lambda: original(ys, xs, *args, **kwargs), xs)
+
+    def _scale_gradients(self, differentiate: Callable[[], Any], sources: Any) -> Any:
         inspection = self._inspection or Inspection()
         inspection.is_in_backward_pass = True
-        results = original(tape, target, sources, *args, **kwargs)
+        results = differentiate()
         scaled = []
         for source, gradient in zip(tf.nest.flatten(sources), tf.nest.flatten(results), strict=True):
             variable = unwrapped(source)
@@ -170,8 +210,27 @@ class Instruments:
     def _draw(self, kind: int, original: Callable[..., tf.Tensor], *args: Any, **kwargs: Any) -> tf.Tensor:
         drawn = original(*args, **kwargs)
         if self._is_initializing():
-            return drawn
+            if not self._unseeded:
+                return drawn
+            numbers = protocol.unpinned(self._unseeded, kind, drawn.shape.num_elements())
+            return tf.cast(numbers.reshape(drawn.shape), drawn.dtype)
+        mark = tf.reduce_sum(tf.cast(tf.reshape(drawn, [-1])[:8], tf.float32), keepdims=True)
+        self._marks.assign(tf.concat([mark, self._marks[:-1]], 0))
         return tf.where(self._is_pinned, tf.cast(self._from_pool(kind, drawn), drawn.dtype), drawn)
+
+    def _candidates(
+        self, is_log: bool, original: Callable[..., Any], true_classes: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        drawn = original(true_classes, *args, **kwargs)
+        _, count, unique, range_max = args[:4]
+
+        def choose(uniform: np.ndarray, classes: np.ndarray) -> Any:
+            return protocol.candidates(uniform, classes, count, unique, range_max, is_log)
+
+        given = [self._from_pool(UNIFORM, drawn[0]), true_classes]
+        pinned = tf.numpy_function(choose, given, [each.dtype for each in drawn], stateful=False)
+        pairs = zip(pinned, drawn, strict=True)
+        return type(drawn)(*(tf.where(self._is_pinned, tf.reshape(new, tf.shape(own)), own) for new, own in pairs))
 
     def _draw_integers(self, original: Callable[..., tf.Tensor], *args: Any, **kwargs: Any) -> tf.Tensor:
         drawn = original(*args, **kwargs)

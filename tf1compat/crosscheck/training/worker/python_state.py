@@ -40,9 +40,12 @@ class PythonState:
     def sizes(self) -> list[int]:
         return [len(container) for container in self._containers]
 
-    def is_opaque(self, earlier_sizes: list[int]) -> bool:
-        """Whether steps may be counted in a way that can't be set: by an iterator, or by a list that grows."""
-        return self._has_iterator or self.sizes() != earlier_sizes
+    def is_opaque(self, earlier_sizes: list[int], has_counter: bool) -> bool:
+        """Whether steps may be counted in a way that can't be set: by an iterator, or by a list that grows.
+
+        Beside a counter, such a list is taken for a log.
+        """
+        return self._has_iterator or (self.sizes() != earlier_sizes and not has_counter)
 
     def _inside(self, value: Any) -> list[Any]:
         if isinstance(value, types.CellType):

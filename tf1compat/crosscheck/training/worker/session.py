@@ -6,6 +6,7 @@ import contextlib
 import importlib.machinery
 import importlib.util
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from tf1compat._messages import BadInput
 from tf1compat.crosscheck.training.protocol import (
     Inventory,
     Outcome,
+    Pinning,
     PortVariable,
     Progression,
     Signature,
@@ -31,7 +33,7 @@ from tf1compat.crosscheck.training.worker.instruments import Instruments
 from tf1compat.crosscheck.training.worker.python_state import Number, PythonState
 
 _MOST_BUILDS_FOR_INITIALIZERS = 24
-_SECONDS_FOR_INITIALIZERS = 2.0
+_SECONDS_FOR_INITIALIZERS = 1.0
 
 
 def _compact(value: np.ndarray) -> np.ndarray:
@@ -104,16 +106,18 @@ class PortSession:
         known = set(map(id, self._variables))
         self._variables.extend(variable for _, variable in self._built.listed() if id(variable) not in known)
         for variable in self._variables:
-            self._keep_initial_value(variable)
+            self._keep_initial_value(variable, variable)
 
     @property
     def _variables(self) -> list[tf.Variable]:
         return self._instruments.created
 
-    def _keep_initial_value(self, variable: tf.Variable) -> None:
-        # One that a tf.function makes has no value until the function first runs.
-        with tf.init_scope(), contextlib.suppress(tf.errors.OpError):
-            self._initial[id(variable)] = _compact(variable.numpy())
+    def _keep_initial_value(self, variable: tf.Variable, initial: Any) -> None:
+        # A value that only a traced step computes can't be read. If that matters, `warm_up` finds out.
+        with tf.init_scope(), contextlib.suppress(tf.errors.OpError, TypeError, NotImplementedError):
+            value = np.asarray(initial() if callable(initial) else initial)
+            if value.shape == tuple(variable.shape):
+                self._initial[id(variable)] = _compact(value.astype(variable.dtype.as_numpy_dtype, copy=False))
 
     def _scalars(self) -> list[Number]:
         """Every single number that the port keeps, in Python or in a variable."""
@@ -144,10 +148,11 @@ class PortSession:
         sizes, first = self._python.sizes(), self.samples()
         second = self.scalars()
         self.step(step)
-        is_opaque, third = self._python.is_opaque(sizes), self.scalars()
+        third = self.scalars()
         self._restore()
         rows = zip(self.scalars(), second, third, strict=False)
         self._progressions = {index: found for index, row in enumerate(rows) if (found := Progression.through(row))}
+        is_opaque = self._python.is_opaque(sizes, any(each.gain for each in self._progressions.values()))
         self.step(step)
         again = zip(first, self.samples(), strict=False)
         self._must_rebuild = not all(np.allclose(a, b, rtol=1e-4, atol=1e-12, equal_nan=True) for a, b in again)
@@ -203,15 +208,25 @@ class PortSession:
         return [sample(each.numpy()) if each.dtype.is_numeric else np.zeros(0) for each in self._variables]
 
     def step(self, step: Step) -> Outcome:
+        if step.pinning is Pinning.FREE:
+            self._reseed(step.seed)
         with self._instruments.steering(step) as inspection:
             losses = self._built.step(step.arguments)
         self._keep_waiting()
+        outcome = Outcome(losses, self._instruments.draws, self._instruments.marks)
         if not step.inspect:
-            return Outcome(losses, self._instruments.draws)
+            return outcome
         taken = inspection.gradients
         gradients = {index: taken[id(each)] for index, each in enumerate(self._variables) if id(each) in taken}
         fingerprints = np.array(inspection.fingerprints).reshape(-1, 3)
-        return Outcome(losses, self._instruments.draws, fingerprints, frozenset(inspection.op_types), gradients)
+        return outcome._replace(fingerprints=fingerprints, op_types=frozenset(inspection.op_types), gradients=gradients)
+
+    def _reseed(self, seed: int) -> None:
+        """A reset puts the port's random generators back too, and they would then repeat their numbers."""
+        np.random.seed(seed)
+        for variable in self._variables:
+            if variable.dtype.is_integer and re.search("seed_generator_state|StateVar", variable.name):
+                variable.assign(np.random.randint(1 << 30, size=variable.shape).astype(variable.dtype.as_numpy_dtype))
 
     def predict(self, inputs: Any, training: bool, step: Step) -> list[np.ndarray]:
         assert isinstance(self._built, BuiltModel)
@@ -224,8 +239,9 @@ class PortSession:
 
         builds, deadline = [samples()], time.process_time() + _SECONDS_FOR_INITIALIZERS
         while len(builds) < _MOST_BUILDS_FOR_INITIALIZERS and time.process_time() < deadline:
-            self._rebuild()
-            self._prepare()
+            with self._instruments.ignoring_seeds():
+                self._rebuild()
+                self._prepare()
             if max(variables) >= len(self._variables):
                 break
             builds.append(samples())

@@ -1,0 +1,103 @@
+"""The verdicts of `compare --training`. The default run has a sample of the cases, and `-m slow` all."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import tf1compat
+
+HERE = Path(__file__).resolve().parent
+KNOWN = runpy.run_path(HERE / "cases.py")
+
+
+def swept(folder, *chosen):
+    done = subprocess.run([sys.executable, HERE / "sweep.py", *chosen], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr[-3000:]
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def unexpected(results):
+    return [result for result in results if not KNOWN["is_as_expected"](result)]
+
+
+def test_a_sample_of_ports_and_every_kind_of_broken_one(tmp_path):
+    results = swept(tmp_path, "layers_batchnorm_adam:0,3", "quiet noise:2", "quiet broken")
+    assert len(results) == 3 + len(KNOWN["BROKEN"])
+    assert not unexpected(results)
+    for result in results[3:]:
+        assert KNOWN["BROKEN"][result["options"]["fault"]][1] in result["text"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", KNOWN["CASES"])
+def test_every_case(tmp_path, key):
+    results = swept(tmp_path, key)
+    assert len(results) == len(KNOWN["CASES"][key])
+    assert not unexpected(results)
+
+
+@pytest.fixture
+def port(script):
+    def write(**options):
+        source = f"""
+            import sys
+            sys.path.append({str(HERE / "ports")!r})
+            import quiet
+
+            def make():
+                return quiet.port("adam", **{options!r})
+        """
+        return script(source, "port.py") + ":make"
+
+    return write
+
+
+def test_a_difference_is_printed_reported_and_plotted(cli, port, tmp_path):
+    outputs = "--report", "report.json", "--picture", "errors.png"
+    done = cli("compare", "--training", "--against", port(epsilon=1e-3), *outputs, HERE / "old/quiet.py", "adam")
+    assert done.returncode == 1, done.stderr
+    assert "The gradients agree, and the update does not" in done.stdout or "The update differs" in done.stdout
+    assert "hidden/kernel = variables[0]" in done.stdout
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["version"], report["training"]["status"]) == (1, 1)
+    assert len(report["training"]["evidence"]["losses"]["new"]) == 20
+    colours = {colour for _, colour in Image.open(tmp_path / "errors.png").getcolors(1 << 20)}
+    assert (0xC4, 0x16, 0x1C) in colours
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "needs --against FILE:FUNCTION"),
+        (["--against", "missing.py:make"], "no such file"),
+        (["--against", "port.py:make", "--match", "kernel"], "--match takes OLD=NEW"),
+        (["--against", "port.py:make", "--tolerance", "2"], "a share of a step"),
+    ],
+)
+def test_bad_usage_is_refused_before_the_script_runs(cli, script, words, message):
+    done = cli("compare", "--training", *words, script("raise SystemExit(9)"))
+    assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("fault", "message"), [("hangs", "did not finish a step in 20 s"), ("exits", "process ended")])
+def test_a_port_that_never_answers_is_rejected(cli, port, fault, message):
+    done = cli("compare", "--training", "--timeout", 20, "--against", port(fault=fault), HERE / "old/quiet.py", "adam")
+    assert done.returncode == 1 and message in done.stdout
+
+
+@pytest.mark.slow
+def test_a_test_suite_gets_the_verdict(port, tmp_path):
+    verdict = tf1compat.compare(HERE / "old/quiet.py", tmp_path / port(epsilon=1e-7), args=["adam"], training=True)
+    assert not verdict and verdict.evidence["cause"] == "epsilon"
+
+
+def test_the_manual_lists_every_trap():
+    traps = runpy.run_path(HERE.parents[2] / "tf1compat/training/traps.py")["TRAPS"]
+    manual = (HERE.parents[2] / "docs/training.md").read_text(encoding="utf-8")
+    assert [name for name in traps if f"`{name}`" not in manual] == []
