@@ -74,6 +74,9 @@ def bindings(training: Training, signature: Signature) -> list[Binding]:
             found.setdefault(repr(places), Binding(arguments))
     # Parameters that are called as the inputs are leave no doubt about their order.
     ranked = sorted(found.values(), key=lambda each: -_named_alike(each.arguments, signature))
+    if signature.is_model:
+        # Its signature says nothing, and it is unlikely to take what the step ignores.
+        ranked.sort(key=lambda each: sum(not column.first.is_used for column in each.columns))
     return ranked[:_MOST_BINDINGS]
 
 

@@ -80,6 +80,10 @@ def _reason(failure: Failure) -> Reason:
         return Reason("The error is small, but it points along the weights, as that of a weight decay does.", trap)
     for call in seen.calls:
         wrong = _wrong_gradients(failure, seen, call)
+        others = [position for position in weights if position not in wrong]
+        # A port may add its weight decay after taking the gradient, and that can't be why other weights differ.
+        if others and not failure.in_loss and _is_only_decay(failure, seen, wrong):
+            return _of_update(failure, seen, others)
         if wrong or (failure.in_loss and len(seen.calls) == 1 and not call.gradients):
             return _before_update(failure, seen, call, wrong)
         if own := [position for position in weights if any(position in each for each in call.gradients)]:
@@ -146,6 +150,13 @@ def _wrong_gradients(failure: Failure, seen: Inspection, call: CallSeen) -> dict
     return wrong
 
 
+def _is_only_decay(failure: Failure, seen: Inspection, wrong: dict[int, tuple[np.ndarray, np.ndarray]]) -> bool:
+    """Whether some gradients are wrong, and each by a multiple of its variable."""
+    values, links = seen.record.port_before, failure.trial.pairing.links
+    errors = {position: new - old for position, (new, old) in wrong.items()}
+    return bool(errors) and all(_multiple(e, values[links[p].new], 0.05 * norm(e)) for p, e in errors.items())
+
+
 def _of_loss(failure: Failure, call: CallSeen) -> Reason | None:
     """What the two losses' values say by themselves."""
     old, new, _ = (float(values[failure.offset]) for values in failure.trial.losses)
@@ -175,15 +186,9 @@ def _before_update(
     factors = [_multiple(new, old, 0.01 * norm(new - old)) for new, old in wrong.values()]
     if factors and None not in factors and np.ptp(np.array(factors)) < 1e-2 * abs(factors[0] or 0):
         return Reason(f"Every gradient of the port is {factors[0]:.4g} times the script's.", "loss-reduction")
-    decayed = [
-        p
-        for p, (new, old) in wrong.items()
-        if _multiple(new - old, record.port_before[links[p].new], 0.05 * norm(new - old))
-    ]
-    if wrong and len(decayed) == len(wrong):
-        return Reason(
-            f"The gradient of {links[decayed[0]].old[0]} differs by a multiple of its value.", "penalty-counted"
-        )
+    if _is_only_decay(failure, seen, wrong):
+        name = links[min(wrong)].old[0]
+        return Reason(f"The gradient of {name} differs by a multiple of its value.", "penalty-counted")
     op = places.first_unmatched(call, record.outcome)
     if op and failure.in_loss:
         trap = places.trap_at(op, call)

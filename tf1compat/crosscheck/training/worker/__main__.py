@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from multiprocessing.connection import Connection
 
@@ -28,7 +29,7 @@ def serve(pipe: Connection) -> None:
             reply = "refused", error.args
         except (Exception, SystemExit) as error:
             session.is_spoiled = True
-            reply = "crashed", describe_crash(error)
+            reply = "crashed", [re.sub(r"\x1b\[\d+m", "", line) for line in describe_crash(error)]
         pipe.send(reply)
 
 

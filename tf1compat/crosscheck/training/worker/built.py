@@ -66,7 +66,8 @@ class BuiltStep:
         if isinstance(result, Mapping):
             result = {key: value for key, value in result.items() if "loss" in str(key).lower()} or result
         try:
-            losses = [float(np.mean(np.asarray(leaf), dtype=np.float64)) for leaf in tf.nest.flatten(result)]
+            leaves = [leaf for leaf in tf.nest.flatten(result) if leaf is not None]
+            losses = [float(np.mean(np.asarray(leaf), dtype=np.float64)) for leaf in leaves]
         except (TypeError, ValueError):
             losses = []
         if not losses:
