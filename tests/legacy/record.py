@@ -22,7 +22,8 @@ def name_of(script):
 
 def stage(script, folder):
     """Copy a script and what it needs into `folder`, and return its name there."""
-    shutil.copy(RECORDED / "show.py.txt", Path(folder, "show.py"))
+    for helper in ("show.py", "sweep.py"):
+        shutil.copy(RECORDED / f"{helper}.txt", Path(folder, helper))
     shutil.copy(script, Path(folder, "case.py"))
     if RECORDED.joinpath(name_of(script)).is_dir():
         shutil.copytree(RECORDED / name_of(script), Path(folder, "kept"))

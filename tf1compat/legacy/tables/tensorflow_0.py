@@ -83,10 +83,10 @@ OWN_PROGRAMS = {
         "tf.scoped_cells",
         "rnn dynamic_rnn raw_rnn state_saving_rnn bidirectional_rnn bidirectional_dynamic_rnn",
     ),
-    **ours("tensorflow", "tf.old_results", "div"),
+    **ours("tensorflow", "tf.old_results", "div floordiv"),
     **moved("tensorflow", "tensorflow", "mod=truncatemod"),
     **ours("tensorflow.nn", "tf.old_results", "weighted_cross_entropy_with_logits log_poisson_loss"),
     **ours("tensorflow.image", "tf.old_results", "central_crop"),
-    **ours("tensorflow.train", "tf.old_results", "AdadeltaOptimizer"),
+    **ours("tensorflow.train", "tf.old_results", "AdadeltaOptimizer ProximalGradientDescentOptimizer"),
     **moved("tensorflow.python.ops.rnn", "tensorflow.nn", "dynamic_rnn bidirectional_dynamic_rnn"),
 }

@@ -15,6 +15,12 @@ def div(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
     return tf.truncatediv(x, y, name) if x.dtype.is_integer else tf.div(x, y, name)
 
 
+def floordiv(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
+    """The same for integers, whatever the name says."""
+    x = tf.convert_to_tensor(x, dtype_hint=getattr(y, "dtype", None))
+    return div(x, y, name) if x.dtype.is_integer else tf.floordiv(x, y, name)
+
+
 def central_crop(image: Any, central_fraction: float) -> tf.Tensor:
     """The margin was a whole fraction of the side, such as a third where 0.3 was asked for."""
     if not 0 < central_fraction <= 1:
@@ -46,3 +52,10 @@ def AdadeltaOptimizer(*args: Any, **options: Any) -> tf.train.AdadeltaOptimizer:
         "Expect another loss curve than the old one, or raise the learning rate.",
     )
     return tf.train.AdadeltaOptimizer(*args, **options)
+
+
+def ProximalGradientDescentOptimizer(*args: Any, **options: Any) -> tf.train.ProximalGradientDescentOptimizer:
+    optimizer = tf.train.ProximalGradientDescentOptimizer(*args, **options)
+    if tf.is_tensor(strength := optimizer._l1_regularization_strength) or strength:
+        tell_once("proximal", "with an L1 strength, this takes the steps of TensorFlow 1.15; 0.12 took other ones")
+    return optimizer
