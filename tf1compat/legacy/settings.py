@@ -15,6 +15,8 @@ class TensorFlowUse(NamedTuple):
     """If it looks converted by `tf_upgrade_v2`, the names that it uses without `compat.v1`."""
     has_doubtful_dropout: bool = False
     """Some `tf.nn.dropout` does not show whether it is given the share to keep or to drop."""
+    spells_out_accuracy: bool = False
+    """It looks for `accuracy` in Keras's logs, as from Keras 2.3 on, and never for `acc`."""
 
 
 class Program(NamedTuple):

@@ -107,7 +107,10 @@ def _guess(tree: ast.Module, nodes: list[ast.AST], reading: Reading, program: Pr
         )
     if sign:
         return dataclasses.replace(reading, dialect=Dialect.PYTHON2, guessed_from=sign)
-    return dataclasses.replace(reading, doubted_for=program.python2_sign, is_undecided=not program.is_python3)
+    # Most of TensorFlow 0.x's users had Python 2. That is too little to act on, and enough to mention.
+    is_of_its_time = program.tensorflow.is_0 and not program.is_python3
+    doubt = program.python2_sign or ("TensorFlow 0.x" if is_of_its_time else None)
+    return dataclasses.replace(reading, doubted_for=doubt, is_undecided=not program.is_python3)
 
 
 def shows_python3(tree: ast.Module, reading: Reading) -> bool:

@@ -49,7 +49,26 @@ def evidence_in(trees: list[ast.Module]) -> TensorFlowUse:
     since_1 |= any(map(_SINCE_1.match, names))
     bare = tuple(sorted(name for name in names if not name.startswith(("tensorflow.compat", "tensorflow.contrib"))))
     may_be_converted = "tensorflow.compat.v1" in names and not (only_1 or before_1 or any(map(_NEVER_LEFT.match, bare)))
-    return TensorFlowUse(before_1 and not since_1, bare if may_be_converted else None, bool(dropouts))
+    is_0 = before_1 and not since_1
+    spellings = {spelling for tree in trees for spelling in _keys_for_accuracy(tree)}
+    return TensorFlowUse(is_0, bare if may_be_converted else None, bool(dropouts), spellings == {"accuracy"})
+
+
+def _keys_for_accuracy(tree: ast.Module) -> Iterator[str]:
+    """`acc` or `accuracy`, wherever a file seems to look one up in Keras's logs."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Constant(value=str(text)):
+                yield from re.findall(r"(?:\bval_|\{)(accuracy|acc)\b", text)
+            case ast.keyword(arg="monitor", value=ast.Constant(value="acc" | "accuracy" as key)):
+                yield str(key)
+            case (
+                ast.Subscript(value=owner, slice=ast.Constant(value="acc" | "accuracy" as key))
+                | ast.Call(
+                    func=ast.Attribute(value=owner, attr="get"), args=[ast.Constant("acc" | "accuracy" as key), *_]
+                )
+            ) if re.search("hist|logs", ast.unparse(owner), re.IGNORECASE):
+                yield str(key)
 
 
 def _names_for_tensorflow(tree: ast.Module) -> set[str]:

@@ -13,11 +13,20 @@ from typing import Any
 import tensorflow as tf
 from tf_keras.api._v1.keras import layers
 from tf_keras.src import optimizers as todays_optimizers
-from tf_keras.src.engine import base_layer, base_layer_v1, functional, sequential, training, training_v1
+from tf_keras.src.engine import (
+    base_layer,
+    base_layer_v1,
+    functional,
+    sequential,
+    training,
+    training_utils_v1,
+    training_v1,
+)
 from tf_keras.src.utils import layer_utils
 
 from tf1compat.hooks import wrap
 from tf1compat.legacy.keras import arguments, optimizers
+from tf1compat.legacy.settings import settings
 from tf1compat.legacy.tables import keras as tables
 
 #: The layers that `Merge` has joined to their branches.
@@ -40,12 +49,20 @@ def restore() -> None:
         wrap(training_v1.Model, f"{name}_generator")(arguments.with_generator_keywords)
     wrap(sequential.Sequential, "add")(_add)
     wrap(todays_optimizers, "deserialize")(optimizers.deserialize)
+    wrap(training_utils_v1, "get_metric_name")(_metric_name)
     tf.Tensor._keras_shape = property(lambda tensor: tuple(tensor.shape.as_list()))
 
 
 def _number_from_one(set_name: Callable[..., None], layer: layers.Layer, name: str | None, **_: Any) -> None:
     """The first Dense was `dense_1`. Today that is the second, so `get_layer` and `by_name` would find another."""
     set_name(layer, name, zero_based=False)
+
+
+def _metric_name(name_of: Callable[..., str], metric: Any, *args: Any, **options: Any) -> str:
+    """Keras 2.3 logged "accuracy" where 2.2 logged "acc". A callback that monitors the wrong one does nothing."""
+    if metric == "accuracy" and settings.program.tensorflow.spells_out_accuracy:
+        return metric
+    return name_of(metric, *args, **options)
 
 
 def _add_weight(add: Callable[..., tf.Variable], layer: layers.Layer, *args: Any, **options: Any) -> tf.Variable:

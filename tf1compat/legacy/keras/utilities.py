@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tf_keras.src import losses
+from tf_keras.src.applications import imagenet_utils
 
 from tf1compat.legacy.notices import tell_once
 
@@ -79,6 +80,13 @@ def cosine_loss(y_true: Any, y_pred: Any, axis: int = -1) -> tf.Tensor:
         "In 1.15's tf.keras it had the other sign. If the script negates it for that reason, remove the minus.",
     )
     return losses.cosine_similarity(y_true, y_pred, axis)
+
+
+def obtain_input_shape(*args: Any, include_top: bool | None = None, **options: Any) -> tuple[int | None, ...]:
+    """Up to Keras 2.0.8, `require_flatten` was called `include_top`."""
+    if include_top is not None:
+        options["require_flatten"] = include_top
+    return imagenet_utils.obtain_input_shape(*args, **options)
 
 
 def probas_to_classes(scores: np.ndarray) -> np.ndarray:

@@ -100,7 +100,7 @@ class Dict(dict[Any, Any]):
         dict.clear(self)
         self._table = None
 
-    def update(self, source: Any = (), /, **named: Any) -> None:  # type: ignore[override]
+    def update(self, source: Any = (), /, **named: Any) -> None:
         if isinstance(source, dict) and not isinstance(source, collections.OrderedDict):
             self.table().make_room(len(source))
         pairs = [(key, source[key]) for key in source.keys()] if hasattr(source, "keys") else source  # noqa: SIM118
@@ -111,7 +111,7 @@ class Dict(dict[Any, Any]):
             Dict.update(self, Dict(reversed(named.items())))
 
     @classmethod
-    def fromkeys(cls, keys: Iterable[Hashable], value: Any = None) -> Dict:  # type: ignore[override]
+    def fromkeys(cls, keys: Iterable[Hashable], value: Any = None) -> Dict:
         made = cls()
         if isinstance(keys, dict | set):
             table = made.table()
@@ -167,6 +167,9 @@ class DefaultDict(Dict, collections.defaultdict[Any, Any]):
     def copy(self) -> DefaultDict:
         return DefaultDict(self.default_factory, self)
 
+    def __copy__(self) -> DefaultDict:
+        return self.copy()
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         return collections.defaultdict, (self.default_factory,), None, None, iter(self.items())
 
@@ -182,7 +185,7 @@ class Counter(collections.Counter[Any], Dict):
     def _default(self, key: Any) -> int:
         return 0
 
-    def update(self, items: Any = None, /, **named: int) -> None:  # type: ignore[override]
+    def update(self, items: Any = None, /, **named: int) -> None:
         if items is not None and not isinstance(items, Mapping):
             # Counting in C first is ten times as fast, and the keys still arrive in the same order.
             for key, count in collections.Counter(items).items():

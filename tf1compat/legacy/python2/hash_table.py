@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Hashable, Iterator, Sequence
+from typing import cast
 
 from tf1compat.legacy.python2.text import as_bytes
 
@@ -20,7 +21,7 @@ def old_hash(value: object) -> int | None:
     elif isinstance(value, bytes):
         unsigned = _hash_of_codes(value)
     elif isinstance(value, numbers.Real) and math.isfinite(value):
-        unsigned = math.floor(value) if value % 1 == 0 else _hash_of_fraction(float(value))
+        unsigned = int(cast(float, value)) if value % 1 == 0 else _hash_of_fraction(float(value))
     elif isinstance(value, tuple):
         parts = [part for part in map(old_hash, value) if part is not None]
         if len(parts) < len(value):

@@ -106,5 +106,5 @@ def _writing_json(write: Callable[..., Any]) -> Callable[..., Any]:
     return lambda obj, *args, encoding=None, **options: write(with_text(obj), *args, **options)
 
 
-json_load, json_loads = map(_reading_json, (json.load, json.loads))
-json_dump, json_dumps = map(_writing_json, (json.dump, json.dumps))
+json_load, json_loads = _reading_json(json.load), _reading_json(json.loads)
+json_dump, json_dumps = _writing_json(json.dump), _writing_json(json.dumps)

@@ -68,8 +68,10 @@ match, search, findall, finditer = map(_searching, ("match", "search", "findall"
 
 def method_of(pattern: re.Pattern[Any], name: str) -> Callable[..., Any]:
     """The method `name` of a compiled pattern."""
-    changed = {"split": split, "sub": sub, "subn": subn}.get(name)
-    return functools.partial(changed, pattern) if changed else _taking_bytes(getattr(compile(pattern), name))
+    changed: dict[str, Callable[..., Any]] = {"split": split, "sub": sub, "subn": subn}
+    if name in changed:
+        return functools.partial(changed[name], pattern)
+    return _taking_bytes(getattr(compile(pattern), name))
 
 
 def _taking_bytes(method: Callable[..., Any]) -> Callable[..., Any]:

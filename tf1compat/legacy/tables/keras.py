@@ -21,7 +21,15 @@ MODULES = {
     "keras.applications": (f"{_TF}.applications", _STANDALONE),
     "keras.applications.mobilenetv2": ("keras.applications.mobilenet_v2",),
     "keras.engine": ("keras.models", f"{_SOURCE}.engine:", f"{_TF}.utils"),
-    **aliases("keras.engine", "base_layer input_layer network saving sequential topology training", "keras.engine"),
+    **aliases("keras.engine", "base_layer input_layer network sequential training", "keras.engine"),
+    **aliases("keras.engine", "saving topology", "keras.engine", f"{_SOURCE}.saving.legacy.hdf5_format:"),
+    "keras.engine.training_utils": (f"{_SOURCE}.engine.training_utils_v1:", f"{_SOURCE}.utils.generic_utils:"),
+    **{f"{package}.wrappers.scikit_learn": (f"{OURS}.keras.scikit_learn:",) for package in ("keras", _TF)},
+    # These two packages were installed with TensorFlow 1.
+    "keras_applications": ("keras.applications",),
+    "keras_applications.imagenet_utils": ("keras.applications.imagenet_utils",),
+    "keras_preprocessing": ("keras.preprocessing",),
+    **{f"keras_preprocessing.{name}": (f"keras.preprocessing.{name}",) for name in ("image", "sequence", "text")},
     "keras.optimizers": (f"{_TF}.optimizers",),
     "keras.objectives": ("keras.losses",),
     "keras.initializations": ("keras.initializers",),
@@ -53,8 +61,8 @@ NAMES = {
     **ours(
         "keras.layers",
         "keras.layers",
-        """Merge merge AtrousConvolution1D AtrousConvolution2D AtrousConv1D=AtrousConvolution1D
-        AtrousConv2D=AtrousConvolution2D""",
+        """Merge merge Highway MaxoutDense AtrousConvolution1D AtrousConvolution2D
+        AtrousConv1D=AtrousConvolution1D AtrousConv2D=AtrousConvolution2D""",
     ),
     **moved(
         "keras.layers",
@@ -63,6 +71,18 @@ NAMES = {
         Deconv3D=Conv3DTranspose TimeDistributedDense=Dense""",
     ),
     **moved("keras.engine", "keras.models", "Container=Model Network=Model"),
+    **moved("keras.engine", f"{_SOURCE}.engine.node:", "Node"),
+    **moved("keras.layers", f"{_SOURCE}.layers.convolutional.base_conv:", "_Conv=Conv"),
+    **moved("keras.layers", "keras", "K=backend activations constraints initializers regularizers"),
+    **moved("keras.backend", f"{_SOURCE}.backend:", "Function=GraphExecutionFunction"),
+    **moved("keras.applications.mobilenet", "keras.layers", "DepthwiseConv2D"),
+    **moved("keras.applications.mobilenet", "tensorflow.nn", "relu6"),
+    **ours("keras.applications.imagenet_utils", "keras.utilities", "_obtain_input_shape=obtain_input_shape"),
+    **moved(
+        f"{_TF}.experimental",
+        f"{_SOURCE}.optimizers.schedules.learning_rate_schedule:",
+        "LinearCosineDecay NoisyLinearCosineDecay",
+    ),
     **ours(
         "keras.optimizers",
         "keras.optimizers",

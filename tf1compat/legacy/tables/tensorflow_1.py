@@ -33,6 +33,7 @@ NAMES = {
     **ours("tensorflow.logging", "tf.old_members", "_logger=logger"),
     **ours("tensorflow.app", "tf.flags", "run"),
     **moved("tensorflow", "tensorflow.python", "pywrap_tensorflow"),
+    **ours("tensorflow.config", "tf.devices", "experimental_list_devices=device_names"),
     **moved("tensorflow.compat", "tensorflow:compat", "v2"),
     # Code that spells out compat.v1 is too new for TensorFlow 0.x's order of arguments.
     **moved(

@@ -39,6 +39,11 @@ def tell_of_cpu(what: str, instead: str = "the CPU", where: Location | None = No
     )
 
 
+def device_names() -> list[str]:
+    """The full name of each device, as `tf.config.experimental_list_devices` gave them."""
+    return list(context.context().devices())
+
+
 def _place(apply_device_functions: Callable[[tf.Graph, Op], None], graph: tf.Graph, op: Op) -> None:
     apply_device_functions(graph, op)
     if "GPU" not in op.device.upper():

@@ -73,6 +73,36 @@ def bidirectional_rnn(cell_fw: Any, cell_bw: Any, *args: Any, **options: Any) ->
     return tf.nn.static_bidirectional_rnn(cell_fw, backward, *args, **options)
 
 
+class Linear:
+    """1.4's affine map of several tensors side by side. It makes its variables once, and is then called."""
+
+    def __init__(
+        self,
+        args: Any,
+        output_size: int,
+        build_bias: bool,
+        bias_initializer: Any = None,
+        kernel_initializer: Any = None,
+    ) -> None:
+        parts = tf.nest.flatten(args)
+        width, dtype = sum(int(part.shape[1]) for part in parts), parts[0].dtype.base_dtype
+        self._weights = tf.get_variable("kernel", [width, output_size], dtype, kernel_initializer)
+        start = bias_initializer or tf.zeros_initializer()
+        self._biases = tf.get_variable("bias", [output_size], dtype, start) if build_bias else None
+
+    def __call__(self, args: Any) -> tf.Tensor:
+        outputs = tf.concat(tf.nest.flatten(args), 1) @ self._weights
+        return outputs if self._biases is None else tf.nn.bias_add(outputs, self._biases)
+
+
+def is_like_a_cell(cell: Any) -> bool:
+    return callable(cell) and all(hasattr(cell, name) for name in ("output_size", "state_size", "zero_state"))
+
+
+def size_with_prefix(state_size: Any, prefix: list[Any] | None = None) -> list[Any]:
+    return [*(prefix or []), *tf.TensorShape(state_size).as_list()]
+
+
 def copy_cell(cell: Any) -> Any:
     """Copy a cell and those that it wraps, but not the tensors that they hold, such as a keep probability."""
     duplicate = copy.copy(cell)

@@ -36,6 +36,10 @@ def restore() -> None:
     v1.SparseTensor.__init__ = construct_with_shape
 
 
+def in_graph_mode() -> bool:
+    return not tf.executing_eagerly()
+
+
 def _restore_type_tests() -> None:
     """A graph's tensor was a plain `tf.Tensor`, and a resource variable, as in Keras, was a `tf.Variable`."""
     OLD_TYPES[ops.SymbolicTensor] = tf.Tensor

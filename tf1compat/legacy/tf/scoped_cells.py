@@ -8,14 +8,14 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow.compat.v1 as tf
 from tf_keras.src.layers.rnn.legacy_cells import LSTMStateTuple, RNNCell
 
 Activation = Callable[[tf.Tensor], tf.Tensor]
-Scope = str | tf.VariableScope | None
-State = tf.Tensor | tuple[Any, ...]
+Scope: TypeAlias = str | tf.VariableScope | None
+State: TypeAlias = tf.Tensor | tuple[Any, ...]
 
 
 def linear(args: Any, output_size: int, bias: bool, bias_start: float = 0.0, scope: Scope = None) -> tf.Tensor:
