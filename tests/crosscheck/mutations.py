@@ -1,4 +1,6 @@
-"""Wrong and right ways to write a port. Each takes a Subject, and gives a dataset or None if it doesn't apply."""
+"""Wrong and right ways to write a port. Each takes a Subject and gives a dataset. `only_if` says where it applies."""
+
+import functools
 
 import numpy as np
 import tensorflow as tf
@@ -10,7 +12,11 @@ Dataset = tf.data.Dataset
 
 def only_if(*conditions):
     def decorate(build):
-        return lambda s: build(s) if all(condition(s) for condition in conditions) else None
+        def conditional(s):
+            return build(s)
+
+        conditional.conditions = conditions
+        return conditional
 
     return decorate
 
@@ -209,11 +215,17 @@ RIGHT = {
 }
 
 
+@functools.cache
+def holds(subject, condition):
+    """Some conditions build a dataset to find out."""
+    return condition(subject)
+
+
 def ports(subject):
     """Every port of a subject: whether it is right, its kind, and the function that makes its dataset."""
     for is_right, builds, augmentations in (True, RIGHT, subject.right), (False, WRONG, subject.wrong):
         for kind, build in builds.items():
-            if build(subject) is not None:
+            if all(holds(subject, condition) for condition in getattr(build, "conditions", ())):
                 yield is_right, kind, lambda build=build: build(subject)
         for kind, augment in augmentations.items():
             yield is_right, kind, lambda augment=augment: subject.finish(subject.passes(), augment)

@@ -20,7 +20,7 @@ def unchanged(*example):
     return example
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Subject:
     """Files of fixed-length records, decoded, augmented, shuffled and batched."""
 
