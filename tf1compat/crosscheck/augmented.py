@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import time
 from collections import Counter
 
 import numpy as np
@@ -206,11 +207,13 @@ def by_statistics(judge: Judge) -> int:
     return len(theirs)
 
 
-def sample(side: Side, layout: Layout, most: int, stride: int = 1) -> distributions.Sample:
-    """The statistics of every `stride`th batch."""
-    drawn = distributions.Sample(layout)
+def sample(side: Side, layout: Layout, most: int, stride: int = 1, seconds: float = math.inf) -> distributions.Sample:
+    """The statistics of every `stride`th batch. After `seconds`, a few dozen examples will do."""
+    drawn, deadline = distributions.Sample(layout), time.monotonic() + seconds
     with reading(side, layout, "sampling", most, most) as batches:
         for number, batch in enumerate(batches):
             if number % stride == 0 and layout.size(batch):
                 drawn.add(layout.split(batch))
+            if len(drawn) >= 2 * FEWEST_TO_COMPARE and time.monotonic() > deadline:
+                break
     return drawn

@@ -19,6 +19,9 @@ from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Map
 from tf1compat.pipeline.variants import variant
 
+#: The values have been compared exactly by then, so a slow decoder's free draws get a smaller sample.
+_SAMPLING_SECONDS = 10
+
 
 def compare(description: Description, settings: Settings) -> Findings:
     """Raises Difference, or Unsupported where nothing can be shown."""
@@ -112,7 +115,8 @@ def _check_free_draws(description: Description, pinned: Reference, settings: Set
     wanted = augmented.sample_size(pinned) // 3
     clump = traits.examples_per_draw(free.root) or pinned.full
     try:
-        mine, theirs = sample(Queues(free), layout, wanted), sample(Engine(free), layout, wanted)
+        mine = sample(Queues(free), layout, wanted, seconds=_SAMPLING_SECONDS)
+        theirs = sample(Engine(free), layout, len(mine))
     except Unsplittable:
         layout = dataclasses.replace(layout, batched=False)
         clump = 1

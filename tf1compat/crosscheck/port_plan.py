@@ -5,11 +5,15 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+from collections.abc import Iterator
+
+import numpy as np
 
 from tf1compat._messages import Unsupported, say
 from tf1compat.crosscheck import augmented, differences, fed, pinned, traits, unpaired
 from tf1compat.crosscheck.augmented import Untraced
-from tf1compat.crosscheck.batches import PortSide, Side, Unsplittable, shape_of
+from tf1compat.crosscheck.batches import Batch as Values
+from tf1compat.crosscheck.batches import Layout, PortSide, Side, Unsplittable, is_float, shape_of
 from tf1compat.crosscheck.judge import Judge
 from tf1compat.crosscheck.reference import Reference, steady
 from tf1compat.crosscheck.sides import reading
@@ -35,8 +39,6 @@ def compare(description: Description, port: PortSide, settings: Settings) -> Fin
         )
     if description.stages(Fed):
         return fed.compare(old, port, _with_free_draws)
-    if old.one_pass > _LONG:
-        say(f"{description.name}: the first batches agree in structure, dtypes and shapes; comparing the examples")
     try:
         return _with_free_draws(old, port)
     except Untraced as doubt:
@@ -56,7 +58,8 @@ def compare(description: Description, port: PortSide, settings: Settings) -> Fin
 
 def _check_first_batches(old: Reference, port: Side) -> None:
     """What is plain from one batch is reported before the long reading starts."""
-    queues, firsts = old.queues(), []
+    # A shuffling queue would have to fill first.
+    queues, firsts = old.queues(in_order=True), []
     for side in queues, port:
         with reading(side, old.layout, "reading a first batch", 1) as batches:
             firsts.append(next(batches, None))
@@ -76,6 +79,27 @@ def _check_first_batches(old: Reference, port: Side) -> None:
             raise Difference(f"{name} has shape {shapes[1]}, where the queues give {shapes[0]}", cause="shape")
     if old.root.endless and port.outline.endless is False:
         raise differences.of_early_end(None)
+    if old.one_pass > _LONG:
+        say(
+            f"{old.description.name}: so far, the first batches agree in structure, dtypes and shapes",
+            *_unlike_ranges(mine, theirs, old.layout),
+            f"The verdict needs a whole pass of {old.one_pass:,} examples.",
+        )
+
+
+def _unlike_ranges(mine: Values, theirs: Values, layout: Layout) -> Iterator[str]:
+    """A hint of another scale or offset. It is no verdict, since the two batches hold different examples."""
+    for name, old, new in zip(layout.names, mine, theirs, strict=True):
+        if not all(
+            isinstance(column, np.ndarray) and is_float(column) and column.size >= 1000 for column in (old, new)
+        ):
+            continue
+        (low, high), (new_low, new_high) = ([float(np.min(c).real), float(np.max(c).real)] for c in (old, new))
+        if max(abs(low - new_low), abs(high - new_high)) > 0.4 * max(high - low, new_high - new_low):
+            yield (
+                f"But {name} runs from {new_low:g} to {new_high:g} in the port's, and from {low:g} to {high:g} in "
+                "the queues'. If that is a mistake, there is no need to wait."
+            )
 
 
 def _with_free_draws(old: Reference, new: Side) -> Findings:

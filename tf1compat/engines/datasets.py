@@ -63,9 +63,16 @@ def count_elements(stage: Stage, state: State, most: int) -> int:
     stage = stage.looking_through(Map, Queue)
     if isinstance(stage, Read) and stage.format.kind == "whole":
         stage = stage.source
+    if isinstance(stage, Producer):
+        return min(stage.rows * (stage.epochs or most), most)
     with tf.Graph().as_default() as graph:
         builder = Builder(stage, state, feed_constants=True)
-        count = builder.stream(stage).rows().take(most).reduce(0, lambda total, _: total + 1)
+        rows = builder.stream(stage).rows().take(most)
+        if isinstance(stage, Read) and not stage.up_to:
+            # Calling a function for each record would cost more than reading it.
+            count = rows.batch(builder.chunk_for(stage)).reduce(0, lambda total, some: total + tf.size(some[0]))
+        else:
+            count = rows.reduce(0, lambda total, _: total + 1)
     with PrivateSession(graph) as session:
         initialise_tables(session)
         return int(session.run(count, builder.replayer.feeds))

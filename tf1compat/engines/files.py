@@ -16,6 +16,7 @@ from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.formats import Format
 from tf1compat.pipeline.stages import Read, Stage
 from tf1compat.pipeline.state import plain_message
+from tf1compat.pipeline.variants import original_of
 
 #: Where the files can't be listed, records are taken to be this large.
 _ASSUMED_RECORD_BYTES = 1 << 16
@@ -50,17 +51,20 @@ def remarks(stage: Read) -> list[str]:
 
 
 def examine(stage: Read) -> Files:
-    # Stages are rebuilt around one op as a pipeline is tuned, and the answer belongs to the op.
-    known = notes_on(stage.op.graph, "files")
-    if stage.op not in known:
-        known[stage.op] = _examine(stage)
-    return known[stage.op]
+    # Stages are rebuilt as a pipeline is tuned or copied, and the answer belongs to the script's op.
+    op = original_of(stage.op)
+    known = notes_on(op.graph, "files")
+    if op not in known:
+        known[op] = _examine(stage)
+    return known[op]
 
 
 def forget(root: Stage) -> None:
     """Have the files examined afresh, since they may have changed."""
     for stage in root.walk():
-        notes_on(stage.op.graph, "files").pop(stage.op, None)
+        if isinstance(stage, Read):
+            op = original_of(stage.op)
+            notes_on(op.graph, "files").pop(op, None)
 
 
 @tf.autograph.experimental.do_not_convert

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf1compat.graph import internals, ops
 from tf1compat.graph.ops import Op, Value
-from tf1compat.pipeline import feeding, pinning, survey
+from tf1compat.pipeline import feeding, mapped, pinning, survey
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Map, Producer, Queue, Steps
 from tf1compat.pipeline.state import with_table_initializers
@@ -45,8 +45,10 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
         steps[runner] = [op for op in map(ops.op_of, runner.enqueue_ops) if op not in spare]
         roots += [*steps[runner], runner.close_op, runner.cancel_op]
     roots += [fed.enqueue for fed in description.feedings]
-    members = with_table_initializers(ops.ancestors(roots))
-    definition = description.state.export(members)
+    stand_ins = mapped.stand_ins(description)
+    members = with_table_initializers(ops.reachable(roots, lambda op: () if op in stand_ins else ops.parents(op)))
+    definition = description.state.export(members - stand_ins.keys())
+    definition.node.extend(stand_ins.values())
     nodes = {node.name: node for node in definition.node}
     loosened = _keep_remainder(description, members, nodes) if changes.keep_remainder else set()
     _edit_order(description, changes, nodes)
@@ -60,7 +62,7 @@ def copy_graph(description: Description, changes: Changes = Changes()) -> tuple[
             for tensor in op.outputs:
                 if tensor.dtype != tf.resource and ops.kind(op) not in ops.VARIABLES:
                     find(tensor.name).set_shape(tensor.shape)
-        # TensorFlow holds a py_func's function only as long as the graph that made it.
+        # A py_func's function, and a mapped array, last only as long as the graph that made them.
         internals.notes_on(graph, "originals")[description.graph] = None
         if changes.epochs:
             _limit_endless_sources(description, changes.epochs, graph)
@@ -89,6 +91,12 @@ def variant(description: Description, **changes: Any) -> Description:
     outputs, _ = copy_graph(description, Changes(**changes))
     copy = survey.describe(outputs)
     return dataclasses.replace(copy, name=description.name, structure=description.structure, notes=description.notes)
+
+
+def original_of(op: Op) -> Op:
+    """The script's op of which this is a copy, or the op itself."""
+    source = next(iter(internals.notes_on(op.graph, "originals")), None)
+    return op if source is None else original_of(source.get_operation_by_name(op.name))
 
 
 def _keep_remainder(description: Description, members: set[Op], nodes: dict[str, Any]) -> set[Op]:
