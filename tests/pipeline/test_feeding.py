@@ -62,8 +62,8 @@ def test_queues_that_the_scripts_own_code_fills(cli, script, tmp_path):
         """,
     )
     assert [verdict["examples"] for verdict in verdicts] == [1998, 7, 12, 10]
-    assert "the first 1,000 calls" in verdicts[0]["details"][-1]
-    assert "all 7 calls" in verdicts[1]["details"][-1]
+    assert "the first 1,000 calls" in verdicts[0]["details"][-2]
+    assert "all 7 calls" in verdicts[1]["details"][-2]
 
 
 def test_one_queue_feeds_another_through_python_and_the_batch_size_is_fed(cli, script, tmp_path):

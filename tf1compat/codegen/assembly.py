@@ -54,6 +54,11 @@ class Assembly:
             self.context.borrow_name(made, batched)
         self.flow = self._arranged(self.stream(description.root, "dataset"))
 
+    @property
+    def missing_generators(self) -> list[str]:
+        """The parameters for feeding code that the user has to write."""
+        return [name for name in self.generators if self.factory.parameters[name] is None]
+
     def define(self, name: str) -> None:
         """Add the function to the module."""
         described = [f"{n} {type_of(v)}" for n, v in zip(self.flow.names, self.description.outputs, strict=True)]
@@ -116,14 +121,16 @@ class Assembly:
         tensors = stage.feeding.tensors
         names = sources.distinct([self.context.name_of(t) or t.op.name.rpartition("/")[2].lower() for t in tensors])
         specs = [call("tf.TensorSpec", literals.shape(spec.shape), literals.dtype(spec.dtype)) for spec in stage.specs]
-        generator = self.factory.data("generator", None)
+        copied = self.module.copies.get(stage.feeding)
+        generator = self.factory.data("generator", copied)
         self.generators[generator] = [values if len(values) > 1 else values[0] for values in stage.feeding.replay()]
         fed = literals.sequence(list(names))
-        self.remarks.append(f"`{generator}` is a function of yours that yields {fed}, as the script fed its queue.")
-        self.module.notes.append(
-            f"{stage.location}: Python feeds this queue. Write that code as a function that yields {fed}, and pass it "
-            f"as {generator}. It was seen to feed the queue {counted(len(stage.feeding.calls), 'time')}."
-        )
+        self.remarks.append(f"`{generator}` is a function that yields {fed}, as the script fed its queue.")
+        if not copied:
+            self.module.notes.append(
+                f"{stage.location}: Python feeds this queue. Write that code as a function that yields {fed}, and pass "
+                f"it as {generator}. It was seen to feed the queue {counted(len(stage.feeding.calls), 'time')}."
+            )
         made = call("tf.data.Dataset.from_generator", generator, output_signature=literals.sequence(specs))
         return self.factory.assign(stage, Flow(variable, names), made)
 

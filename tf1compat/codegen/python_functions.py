@@ -29,18 +29,23 @@ _PYTHON3_NAMES = {"xrange": "range", "unicode": "str", "basestring": "str", "lon
 _PYTHON3_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values", "tostring": "tobytes"}
 
 
-class _Uncopyable(Exception):
+class Uncopyable(Exception):
     """Its argument says why, as the end of a sentence."""
 
 
-def write(site: Site) -> str:
-    op, eager = site.op, site.op.type == "EagerPyFunc"
+def function_of(op: ops.Op) -> Any:
+    """The script's own function behind a py_func."""
     registered = internals.python_function(op)
     # TensorFlow wraps the function to keep AutoGraph out of it, and for `py_function` wraps it again.
-    function = inspect.getclosurevars(vars(registered)["_func"] if eager else registered).nonlocals["func"]
+    wrapper = vars(registered)["_func"] if op.type == "EagerPyFunc" else registered
+    return inspect.getclosurevars(wrapper).nonlocals["func"]
+
+
+def write(site: Site) -> str:
+    op, eager, function = site.op, site.op.type == "EagerPyFunc", function_of(site.op)
     try:
-        name = _Copier(site.decoder.module).source_of(function, "python_function")
-    except _Uncopyable as error:
+        name = Copier(site.decoder.module).source_of(function, "python_function")
+    except Uncopyable as error:
         raise ops.declined(
             op,
             f"the py_func cannot be copied into the module: {error}",
@@ -53,7 +58,7 @@ def write(site: Site) -> str:
     return literals.call("tf.py_function" if eager else "tf.numpy_function", name, f"[{inputs}]", types)
 
 
-class _Copier:
+class Copier:
     """Gives Python values a source form in the module."""
 
     def __init__(self, module: Module) -> None:
@@ -94,7 +99,7 @@ class _Copier:
         except (ValueError, SyntaxError):
             faithful = False
         if not faithful:
-            raise _Uncopyable(f"it uses {preferred_name}, a {type(value).__name__}, which has no source form")
+            raise Uncopyable(f"it uses {preferred_name}, a {type(value).__name__}, which has no source form")
         if len(text) <= _LONGEST_LITERAL:
             return text
         self.module.imports.add("import ast")
@@ -105,30 +110,16 @@ class _Copier:
         if value in self.module.copies:
             return self.module.copies[value]
         function: Any = getattr(value, "__func__", value)
-        node, text = _definition(function)
+        node, text = definition_of(function)
         name = identifier(preferred_name if isinstance(node, ast.Lambda) else function.__name__, self.module.names)
         self.module.copies[value], self.module.names[name] = name, ""
-        if any(isinstance(part, ast.Global | ast.Nonlocal) for part in ast.walk(node)):
-            raise _Uncopyable(f"{function.__name__} changes a variable outside itself")
         before = ast.dump(node)
         defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         written = iter([ast.parse(self.source_of(item, "default"), mode="eval").body for item in defaults])
         node.args.defaults = [next(written) for _ in node.args.defaults]
         node.args.kw_defaults = [default and next(written) for default in node.args.kw_defaults]
         outside = {node.args.args.pop(0).arg: value.__self__} if isinstance(value, MethodType) else {}
-        for free, uses in _outer_uses(node).items():
-            if free in outside or _find_outside(function, free, outside):
-                self.module.copied_values.append(CopiedValue(free, function))
-                if self.replace_attributes(node, uses, outside[free], function):
-                    continue
-            elif not hasattr(builtins, free) and free not in _PYTHON3_NAMES:
-                raise _Uncopyable(f"it uses {free}, which Python 3 does not define")
-            new = self.provide(free, outside[free]) if free in outside else _PYTHON3_NAMES.get(free, free)
-            for use in uses:
-                use.id = new
-        for part in ast.walk(node):
-            if isinstance(part, ast.Attribute) and part.attr in _PYTHON3_METHODS and "Tree" not in ast.dump(part):
-                part.attr = _PYTHON3_METHODS[part.attr]
+        self._bring_outer_names(function, node, outside)
         if isinstance(node, ast.Lambda):
             text = f"def {name}({ast.unparse(node.args)}):\n    return {ast.unparse(node.body)}"
         elif name != node.name or ast.dump(node) != before or not text:
@@ -136,6 +127,31 @@ class _Copier:
             text = ast.unparse(node)
         self.module.define(name, text)
         return name
+
+    def copy_edited(self, function: FunctionType, node: ast.FunctionDef, arguments: dict[str, Any]) -> str:
+        """Define an edited tree of `function`, in which `arguments` have taken the place of its parameters."""
+        node.name = identifier(node.name, self.module.names)
+        self.module.names[node.name] = ""
+        self._bring_outer_names(function, node, dict(arguments))
+        self.module.define(node.name, ast.unparse(node))
+        return node.name
+
+    def _bring_outer_names(self, function: FunctionType, node: scopes.Function, outside: dict[str, Any]) -> None:
+        if any(isinstance(part, ast.Global | ast.Nonlocal) for part in ast.walk(node)):
+            raise Uncopyable(f"{function.__name__} changes a variable outside itself")
+        for free, uses in _outer_uses(node).items():
+            if free in outside or _find_outside(function, free, outside):
+                self.module.copied_values.append(CopiedValue(free, function))
+                if self.replace_attributes(node, uses, outside[free], function):
+                    continue
+            elif not hasattr(builtins, free) and free not in _PYTHON3_NAMES:
+                raise Uncopyable(f"it uses {free}, which Python 3 does not define")
+            new = self.provide(free, outside[free]) if free in outside else _PYTHON3_NAMES.get(free, free)
+            for use in uses:
+                use.id = new
+        for part in ast.walk(node):
+            if isinstance(part, ast.Attribute) and part.attr in _PYTHON3_METHODS and "Tree" not in ast.dump(part):
+                part.attr = _PYTHON3_METHODS[part.attr]
 
     def replace_attributes(self, function: ast.AST, uses: list[ast.Name], owner: Any, reader: FunctionType) -> bool:
         """Where `FLAGS`, `self` or a module of the script's is only read from, bring what is read and not the whole."""
@@ -157,7 +173,7 @@ class _Copier:
             return False
         for read in reads:
             if not hasattr(owner, read.attr):
-                raise _Uncopyable(f"{name} has no {read.attr} yet")
+                raise Uncopyable(f"{name} has no {read.attr} yet")
             self.module.copied_values.append(CopiedValue(f"{name}.{read.attr}", reader))
             source = self.source_of(getattr(owner, read.attr), f"{name}.{read.attr}")
             is_name = source.isidentifier()
@@ -176,7 +192,7 @@ class _Copier:
                 return source
             return self.module.constant(name, source, exact=self.module.names.get(name, source) == source)
         if self.module.names.setdefault(name, statement) != statement:
-            raise _Uncopyable(f"the name {name} would mean two things")
+            raise Uncopyable(f"the name {name} would mean two things")
         self.module.imports.add(statement)
         return name
 
@@ -214,7 +230,7 @@ def _import_of(name: str, module: ModuleType) -> str:
     real = module.__name__
     file = vars(module).get("__file__")
     if file and is_user_file(file):
-        raise _Uncopyable(f"it hands the script's own module {real} on")
+        raise Uncopyable(f"it hands the script's own module {real} on")
     if real.partition(".")[0] == "tensorflow" and name == "tf":
         return "import tensorflow as tf"
     package, _, last = real.rpartition(".")
@@ -239,16 +255,16 @@ def library_of(value: Any) -> str | None:
     return None
 
 
-def _definition(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str]:
+def definition_of(function: FunctionType) -> tuple[ast.FunctionDef | ast.Lambda, str]:
     """A copy of a function's syntax tree, and its text with the comments, if that can be used as it is."""
     code = function.__code__
     if code.co_name == "<lambda>":
         return copy.deepcopy(_lambda(script_source.tree_of(code.co_filename), code)), ""
     node = script_source.definition_of(code)
     if not isinstance(node, ast.FunctionDef):
-        raise _Uncopyable(f"the source of {function.__name__} is not in a file")
+        raise Uncopyable(f"the source of {function.__name__} is not in a file")
     if any(ast.unparse(decorator) not in ("staticmethod", "classmethod") for decorator in node.decorator_list):
-        raise _Uncopyable(f"{function.__name__} is decorated")
+        raise Uncopyable(f"{function.__name__} is decorated")
     node = copy.deepcopy(node)
     node.decorator_list = []
     text = textwrap.dedent("".join(linecache.getline(code.co_filename, n) for n in script_source.lines_of(node)))
@@ -267,5 +283,5 @@ def _lambda(tree: ast.AST, code: CodeType) -> ast.Lambda:
         columns = [start or 0 for line, _, start, end in code.co_positions() if line == code.co_firstlineno and end]
         found = [n for n in found if columns and n.body.col_offset == min(columns)] or found
     if len(found) != 1:
-        raise _Uncopyable("its line holds several lambdas; give it a line of its own")
+        raise Uncopyable("its line holds several lambdas; give it a line of its own")
     return found[0]

@@ -54,7 +54,7 @@ def limits(pipelines: Sequence[Description], copied: Sequence[CopiedValue]) -> l
             )
     for variable in variables:
         names = _names_of(variable)
-        if where := _first(each for each in later if _changed_in_place(each.node) in names or _restores(each.node)):
+        if where := _first(each for each in later if changed_in_place(each.node) in names or _restores(each.node)):
             found.append(
                 f"{where}: the script may set the variable {variable.name} here, and the pipeline reads it. "
                 "The module keeps its first value; apply the variable after batching instead."
@@ -115,7 +115,7 @@ def _changes_copy(later: _Later, value: CopiedValue) -> bool:
     if later.scope is script_source.definition_of(reader):
         # The copy makes its own changes.
         return False
-    if _changed_in_place(node) == name:
+    if changed_in_place(node) == name:
         return True
     if not isinstance(getattr(node, "ctx", None), ast.Store) or _last_name(node) != name:
         return False
@@ -130,7 +130,7 @@ def _changes_copy(later: _Later, value: CopiedValue) -> bool:
     return not is_local or reader.co_firstlineno in script_source.lines_of(later.scope)
 
 
-def _changed_in_place(node: ast.AST) -> str | None:
+def changed_in_place(node: ast.AST) -> str | None:
     """The name of the list, dict, array or variable that a node changes."""
     match node:
         case ast.Subscript(ctx=ast.Store() | ast.Del()):

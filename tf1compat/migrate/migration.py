@@ -16,7 +16,7 @@ from tf1compat.codegen.assembly import Assembly
 from tf1compat.codegen.flag_marks import FlagMarks
 from tf1compat.codegen.module import Module, identifier, printable
 from tf1compat.engines import files
-from tf1compat.migrate import naming, paths
+from tf1compat.migrate import generators, naming, paths
 from tf1compat.migrate.draft import Draft
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Read
@@ -68,6 +68,7 @@ def translate(
         files.check_all(description.root)
         module.notes += [*description.notes, *(text for s in description.stages(Read) for text in files.remarks(s))]
         module.use = use if len(pipelines) > 1 else ""
+        generators.copy_into(module, description)
         assemblies[name] = Assembly(description, module)
         assemblies[name].define(name)
     if aliases := [f"{alias} = {name}" for alias, name in zip(released, names, strict=True) if alias != name]:

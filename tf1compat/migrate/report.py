@@ -33,7 +33,7 @@ def _state(translation: Translation, proof: Proof) -> str:
         return "NOT verified"
     if proof.limits:
         return "the same as the script at its first step, but NOT in these ways:"
-    if any(assembly.generators for assembly in translation.assemblies.values()):
+    if any(assembly.missing_generators for assembly in translation.assemblies.values()):
         return "verified from where Python feeds it; the generator is left for you to write"
     return "verified for the branches that this run took" if translation.has_other_branches else "verified"
 

@@ -64,7 +64,7 @@ def recipes(assembly: Assembly, module_file: str, function: str) -> dict[str, li
     names = names[: len(names) - len(keys)]
     targets = ", ".join([*names, "batch"] if keys else names)
     parts = names + [f"batch[{key!r}]" for key in keys]
-    made = literals.call(function, **{parameter: f"your_{parameter}" for parameter in assembly.generators})
+    made = literals.call(function, **{parameter: f"your_{parameter}" for parameter in assembly.missing_generators})
     one_shot = [f"{targets} = tf.compat.v1.data.make_one_shot_iterator({made}).get_next()"]
     # The script initialises its tables already, and the iterator can start with them.
     with_tables = [

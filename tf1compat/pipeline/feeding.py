@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import CodeType
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +15,21 @@ from tf1compat.graph import internals, ops, steps
 from tf1compat.graph.ops import Op
 
 Call = tuple[np.ndarray, ...]
+
+
+class FeedingThread(NamedTuple):
+    """How the script started a thread, and where that runs its enqueue."""
+
+    target: Callable[..., object]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    code: CodeType | None = None
+    line: int = 0
+
+    def is_like(self, other: FeedingThread) -> bool:
+        """Whether both were started with the very same function and arguments."""
+        mine, theirs = ([*map(id, (*each.args, *each.kwargs.values()))] for each in (self, other))
+        return self.target == other.target and mine == theirs
 
 
 @dataclasses.dataclass(eq=False)
@@ -30,6 +47,10 @@ class Feeding:
     is_complete: bool = False
     #: How many times to go through `calls`. Only a changed copy has more than one.
     epochs: int = 1
+    #: The threads that run the op, if the main thread never does.
+    threads: list[FeedingThread] = dataclasses.field(default_factory=list)
+    #: Runs the feeding code afresh, and returns up to so many of its calls.
+    again: Callable[[int], list[Call]] | None = None
 
     def replay(self) -> Iterator[Call]:
         """The recorded values, in order."""

@@ -115,9 +115,9 @@ class Lifter:
         specs = tuple(tf.TensorSpec(t.shape.merge_with(required.get(t.name)), t.dtype.base_dtype) for t in step.fed)
         calls = counted(len(feeding.calls), "call")
         self.notes.append(
-            f"{ops.location(step.op) or step.op.name}: this queue is fed from Python. The pipeline starts at what "
-            f"{'all' if feeding.is_complete else 'the first'} {calls} fed it, "
-            "and leaves out the code that made those values."
+            f"{ops.location(step.op) or step.op.name}: this queue is fed from Python. The batches are compared from "
+            f"what {'all' if feeding.is_complete else 'the first'} {calls} fed it, "
+            "and not from the code that made those values."
         )
         return Fed(step.op, (), step.fed, feeding, specs)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -11,12 +13,13 @@ from collections.abc import Callable, Collection
 import numpy as np
 import tensorflow as tf
 
+from tf1compat._locations import is_user_file
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import queue_notes
 from tf1compat.hooks.sessions import Run, Session
 from tf1compat.pipeline import fragments
-from tf1compat.pipeline.feeding import Call, Feeding, feedings_of
+from tf1compat.pipeline.feeding import Call, Feeding, FeedingThread, feedings_of
 from tf1compat.pipeline.wiring import Wiring, queues_of
 
 #: A sample is large enough at whichever of these comes first.
@@ -36,6 +39,8 @@ class _Sample:
     feeding: Feeding
     examples: int = 0
     size: int = 0
+    #: The threads that have run the enqueue. None stands for the main one.
+    threads: dict[threading.Thread, FeedingThread | None] = dataclasses.field(default_factory=dict)
 
     def add(self, call: Call) -> None:
         """Keep one enqueue's values, and count its examples and bytes."""
@@ -60,6 +65,8 @@ class FeedRecorder:
         self._lock = threading.Lock()
         self._last_call = 0.0
         self._has_stopped = False
+        #: For each thread that runs feeding code afresh, what takes its calls.
+        self._listeners: dict[threading.Thread, Callable[[object, Call], None]] = {}
 
     def record(self, proceed: _Proceed, run: Run) -> list[np.ndarray] | None:
         """Note what a run enqueues, and do the rest of it. None if it is no such run, or the sample is large enough."""
@@ -78,12 +85,18 @@ class FeedRecorder:
 
     def _add(self, enqueue: Op, key: object, tensors: tuple[tf.Tensor, ...], call: Call) -> bool:
         """Add a call to the sample for `key`. False if it was not wanted."""
+        thread = threading.current_thread()
+        if listener := self._listeners.get(thread):
+            listener(key, call)
+            return True
         with self._lock:
             if self._has_stopped:
                 return False
             sample = self._samples.setdefault(key, _Sample(Feeding(enqueue, tensors)))
             feedings_of(enqueue.graph).setdefault(sample.feeding.enqueue, sample.feeding)
             sample.feeding.twins.add(enqueue)
+            if thread not in sample.threads:
+                sample.threads[thread] = _feeding_thread(thread)
             if sample.is_enough:
                 return False
             sample.add(call)
@@ -92,6 +105,8 @@ class FeedRecorder:
 
     def note_closing(self, run: Run) -> None:
         """Mark the samples of the queues that a run closes as complete, unless they were cut short."""
+        if threading.current_thread() in self._listeners:
+            return
         closed = {ops.queue_of(op) for op in run.needed_ops() if ops.kind(op) == "QueueClose"}
         with self._lock:
             for sample in self._samples.values():
@@ -128,6 +143,8 @@ class FeedRecorder:
         """Record no more runs, and sample each py_func that makes a runner's examples out of nothing."""
         with self._lock:
             self._has_stopped = True
+        for key, sample in self._samples.items():
+            self._note_threads(key, sample)
         if session is None:
             return
         threads = Wiring(queue_notes.runners_of(graph)).feeds.values()
@@ -135,7 +152,54 @@ class FeedRecorder:
             if enqueue not in feedings_of(graph) and (tensors := _generator_outputs(enqueue)):
                 # A function that fails is left unsampled, and its pipeline is declined.
                 with contextlib.suppress(tf.errors.OpError):
-                    feedings_of(graph)[enqueue] = _sample_generator(session, enqueue, tensors)
+                    feeding = feedings_of(graph)[enqueue] = _sample_generator(session, enqueue, tensors)
+                    feeding.again = functools.partial(_generate_again, session, tensors)
+
+    def _note_threads(self, key: object, sample: _Sample) -> None:
+        known = [thread for thread in sample.threads.values() if thread]
+        if len(known) < len(sample.threads):
+            return
+        # One thread may have given the whole sample before its fellows came to their first enqueue.
+        late = (_started_as(thread) for thread in threading.enumerate() if thread not in sample.threads)
+        sample.feeding.threads = known + [thread for thread in late if thread.target == known[0].target]
+        sample.feeding.again = functools.partial(self._run_again, key, known[0])
+
+    def _run_again(self, wanted: object, started: FeedingThread, most: int) -> list[Call]:
+        calls: list[Call] = []
+        done = threading.Event()
+
+        def listen(key: object, call: Call) -> None:
+            if key == wanted:
+                calls.append(call)
+            if len(calls) >= most:
+                done.set()
+                # The code may catch any exception and go on, so it is left to wait, as on a full queue.
+                threading.Event().wait()
+
+        def work() -> None:
+            with contextlib.suppress(Exception):
+                started.target(*started.args, **started.kwargs)
+            done.set()
+
+        thread = threading.Thread(target=work, daemon=True)
+        self._listeners[thread] = listen
+        thread.start()
+        done.wait(_FIRST_SECONDS)
+        return calls[:most]
+
+
+def _started_as(thread: threading.Thread) -> FeedingThread:
+    held = vars(thread)
+    return FeedingThread(held.get("_target") or thread.run, tuple(held.get("_args", ())), held.get("_kwargs", {}))
+
+
+def _feeding_thread(thread: threading.Thread) -> FeedingThread | None:
+    """The current thread, at the innermost of the user's lines."""
+    frame = sys._getframe()
+    while frame.f_back and not is_user_file(frame.f_code.co_filename):
+        frame = frame.f_back
+    is_main = thread is threading.main_thread()
+    return None if is_main else _started_as(thread)._replace(code=frame.f_code, line=frame.f_lineno)
 
 
 def _copied(values: list[np.ndarray], tensors: tuple[tf.Tensor, ...]) -> Call:
@@ -209,3 +273,11 @@ def _sample_generator(session: Session, enqueue: Op, tensors: tuple[tf.Tensor, .
         except tf.errors.OutOfRangeError:
             sample.feeding.is_complete = True
     return sample.feeding
+
+
+def _generate_again(session: Session, tensors: tuple[tf.Tensor, ...], most: int) -> list[Call]:
+    calls: list[Call] = []
+    with contextlib.suppress(tf.errors.OpError):
+        while len(calls) < most:
+            calls.append(_copied(session.run(list(tensors)), tensors))
+    return calls
