@@ -67,7 +67,7 @@ class CSVReader:
 
     def read(self) -> Series:
         files = tf.train.string_input_producer(self._files, shuffle=False)
-        return self._parse(tf.TextLineReader(self._skipped).read_up_to(files, self._chunk).value)
+        return self._parse(tf.TextLineReader(self._skipped).read_up_to(files, self._chunk).values)
 
     def read_full(self) -> Series:
         files = [tf.strings.split([tf.read_file(name)], "\n").values[self._skipped :] for name in self._files]
