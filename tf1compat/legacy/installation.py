@@ -36,7 +36,7 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     settings.eager, settings.verbose = eager, verbose
 
     from tf1compat.legacy import children, importer, loader, notebook
-    from tf1compat.legacy.libraries import numpy_printing
+    from tf1compat.legacy.libraries import hdf5, numpy_printing
     from tf1compat.legacy.tf import startup
 
     startup.prepare()
@@ -46,6 +46,7 @@ def install(eager: bool = False, verbose: bool = False, python: int | None = Non
     when_imported("multiprocessing", children.fork_by_default)
     when_imported("multiprocessing.spawn", functools.partial(children.hook_spawning, install))
     when_imported("numpy", numpy_printing.restore)
+    when_imported("h5py", hdf5.restore)
     when_imported("tensorflow", startup.set_up, first=True)
     if is_untested:
         when_imported("tensorflow", lambda _: _tensorflow.check_private_parts(), first=True)

@@ -73,7 +73,7 @@ class _Transformer(ast.NodeTransformer):
 class _RemovedMethods(_Transformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
-        if node.attr in REMOVED_METHODS and isinstance(node.ctx, ast.Load):
+        if (node.attr in REMOVED_METHODS or node.attr == "_shape") and isinstance(node.ctx, ast.Load):
             node.value = runtime_call("with_method", node.value, ast.Constant(node.attr))
         return node
 

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tf_keras.src.engine import base_layer, sequential, training_utils_v1
+from tf_keras.src.engine import base_layer, base_layer_v1, sequential, training_utils_v1
+from tf_keras.src.layers.core import lambda_layer
 from tf_keras.src.layers.rnn import base_rnn
 from tf_keras.src.optimizers.legacy import adagrad
 
 from tf1compat.hooks import wrap
+from tf1compat.legacy.keras import pictures
 from tf1compat.legacy.keras.utilities import HDF5Matrix
 
 
@@ -23,6 +25,24 @@ def restore() -> None:
     wrap(adagrad.Adagrad, "from_config")(_adagrad_from_config)
     adagrad.Adagrad.from_config = staticmethod(adagrad.Adagrad.from_config)
     wrap(training_utils_v1, "validate_input_types")(_allow_hdf5)
+    for base in (base_layer.Layer, base_layer_v1.Layer):
+        base.apply = lambda layer, *args, **options: layer(*args, **options)
+        wrap(base, "add_update")(_add_update)
+    wrap(lambda_layer.Lambda, "_check_variables")(_keep_variables)
+    pictures.restore()
+
+
+def _add_update(add: Callable[..., None], layer: base_layer.Layer, updates: Any, inputs: Any = None) -> None:
+    """`inputs` said what the updates depend on, which Keras now reads from the graph."""
+    add(layer, updates)
+
+
+def _keep_variables(check: Callable[..., None], layer: lambda_layer.Lambda, made: list[Any], read: Any) -> None:
+    """Variables that a Lambda made were its weights. One that makes more at a second call is still refused."""
+    if not layer.weights:
+        for variable in made:
+            (layer._trainable_weights if variable.trainable else layer._non_trainable_weights).append(variable)
+    check(layer, made, read)
 
 
 def _predict_proba(model: sequential.Sequential, x: Any, batch_size: int = 32, verbose: int = 0) -> np.ndarray:

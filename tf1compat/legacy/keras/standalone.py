@@ -48,6 +48,8 @@ def restore() -> None:
         wrap(training_v1.Model, name)(arguments.with_model_keywords)
         wrap(training_v1.Model, f"{name}_generator")(arguments.with_generator_keywords)
     wrap(sequential.Sequential, "add")(_add)
+    # What a Lambda made or read was no concern of Keras's, and was not trained.
+    layers.Lambda._check_variables = lambda *_: None
     wrap(todays_optimizers, "deserialize")(optimizers.deserialize)
     wrap(training_utils_v1, "get_metric_name")(_metric_name)
     tf.Tensor._keras_shape = property(lambda tensor: tuple(tensor.shape.as_list()))

@@ -46,6 +46,9 @@ METHODS: dict[tuple[str, str], Callable[..., Any]] = {
 
 def with_method(owner: Any, name: str) -> Any:
     """Return an object whose attribute `name` is `owner`'s own, or else the method that its type has lost."""
+    if name == "_shape":
+        # A tensor still has this, but as a tuple of TensorFlow's own.
+        return SimpleNamespace(_shape=owner.shape) if type(owner).__name__ == "SymbolicTensor" else owner
     # Older NumPy still has `tostring`, but warns of it.
     if not hasattr(owner, name) or (name == "tostring" and type(owner).__module__ == "numpy"):
         for kind in type(owner).__mro__:

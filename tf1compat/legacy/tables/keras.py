@@ -50,6 +50,7 @@ NAMES = {
         "keras.utilities",
         "cosine=cosine_loss cosine_proximity=cosine_loss cosine_similarity=cosine_loss",
     ),
+    **ours(f"{_TF}.preprocessing.image", "keras.pictures", "apply_affine_transform"),
     **moved("keras.losses", f"{_SOURCE}.losses:", "cosine=cosine_similarity cosine_proximity=cosine_similarity"),
     **moved("keras", "keras.models", "Input Model Sequential"),
     **ours("keras", "keras.backend", "__version__=VERSION"),

@@ -31,6 +31,7 @@ NAMES = {
     **ours("tensorflow2.nn", "tf.converted", "dropout"),
     **ours("tensorflow.gfile", "tf.files", "GFile FastGFile Open=GFile"),
     **ours("tensorflow.logging", "tf.old_members", "_logger=logger"),
+    **ours("tensorflow.image", "tf.shapes", "rot90 transpose transpose_image=transpose"),
     **ours("tensorflow.app", "tf.flags", "run"),
     **moved("tensorflow", "tensorflow.python", "pywrap_tensorflow"),
     **ours("tensorflow.config", "tf.devices", "experimental_list_devices=device_names"),

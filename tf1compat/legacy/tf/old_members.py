@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.python.framework import ops
 from tensorflow.python.ops import ref_variable, resource_variable_ops, variable_scope
 from tensorflow.python.training import slot_creator
 
 from tf1compat.hooks import wrap
+from tf1compat.legacy.ownership import is_old_namespace
 from tf1compat.legacy.settings import settings
 from tf1compat.legacy.type_tests import OLD_TYPES
 
@@ -24,6 +27,8 @@ def restore() -> None:
     v1.SparseTensorValue.shape = v1.SparseTensorValue.dense_shape
     _allow_slots_while_reusing()
     _restore_type_tests()
+    ops.SymbolicTensor.__array__ = property(_array_method)
+    wrap(v1.summary.FileWriter, "_add_event")(_add_event)
     wrap(variable_scope._VariableStore, "_get_default_initializer")(_default_initializer)
     construct = v1.SparseTensor.__init__
 
@@ -38,6 +43,24 @@ def restore() -> None:
 
 def in_graph_mode() -> bool:
     return not tf.executing_eagerly()
+
+
+def _array_method(tensor: tf.Tensor) -> Any:
+    """To NumPy a tensor was an object like any other, so `np.sum(losses)` added them. Today it refuses to be one."""
+    frame = sys._getframe(1)
+    if frame.f_code.co_name == "__getattr__":
+        # The tensor's own, which asks again after the first refusal.
+        raise AttributeError("__array__")
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(("numpy", "tf1compat.legacy.libraries")):
+        frame = frame.f_back
+    if is_old_namespace(frame.f_globals):
+        raise AttributeError("__array__")
+    return lambda *_, **__: tf.Tensor.__array__(tensor)
+
+
+def _add_event(add: Callable[..., None], writer: Any, event: Any, step: Any) -> None:
+    """The step could be an array of one number."""
+    add(writer, event, step.item() if isinstance(step, np.ndarray) else step)
 
 
 def _restore_type_tests() -> None:
