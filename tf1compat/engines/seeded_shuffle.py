@@ -13,22 +13,19 @@ from tf1compat.engines.streams import UNEVEN, Stream, is_stackable
 from tf1compat.graph.ops import Value
 
 _Chunk = tuple[tf.Tensor, ...]
-_LOW = np.uint64(0xFFFFFFFF)
-_HALF = np.uint64(32)
 
 
-def philox(seeds: tuple[int, int], start: int, count: int) -> np.ndarray:
-    """Numbers `start` to `start + count` of Philox4x32-10, keyed as TensorFlow keys it."""
-    key, stream = (seed % 2**64 for seed in seeds)
-    blocks = np.arange(start // 4, (start + count) // 4 + 1, dtype=np.uint64)
-    a, b = blocks & _LOW, blocks >> _HALF
-    c, d = np.full_like(a, stream % 2**32), np.full_like(a, stream >> 32)
-    for turn in range(10):
-        low_key = np.uint64((key + turn * 0x9E3779B9) % 2**32)
-        high_key = np.uint64(((key >> 32) + turn * 0xBB67AE85) % 2**32)
-        first, second = a * np.uint64(0xD2511F53), c * np.uint64(0xCD9E8D57)
-        a, b, c, d = (second >> _HALF) ^ b ^ low_key, second & _LOW, (first >> _HALF) ^ d ^ high_key, first & _LOW
-    return np.stack([a, b, c, d], axis=1).ravel()[start % 4 :][:count]
+def queue_draws(seeds: tuple[int, int], start: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+    """Numbers `start` to `start + count` of those that a queue with these seeds draws.
+
+    The first seed is Philox's key. The second is the high half of its counter, which moves on every four numbers.
+    """
+    key, high = (tf.constant([seed % 2**64], tf.uint64) for seed in seeds)
+    counter = tf.concat([tf.cast([start // 4], tf.uint64), high], 0)
+    numbers = tf.raw_ops.StatelessRandomUniformFullIntV2(
+        shape=[start % 4 + count], key=key, counter=counter, alg=tf.random.Algorithm.PHILOX.value, dtype=tf.uint32
+    )
+    return numbers[start % 4 :]
 
 
 def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
@@ -39,13 +36,11 @@ def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
         packed = shuffled(Stream(rows.map(lambda *row: tuple(map(_pack, row, specs)))), seeds, capacity)
         return Stream(packed.rows().map(lambda *row: tuple(map(_unpack, row, specs))))
 
-    def plan(held: int, arriving: int, drawn: int) -> tuple[np.ndarray, np.ndarray]:
-        """Which positions leave, in order, and which stay. Nothing arriving means that the input has ended."""
-        leaving_count = max(held + arriving - capacity + 1, 0) if arriving else held
-        numbers = philox(seeds, int(drawn), int(leaving_count)).tolist()
+    def plan(held: int, arriving: int, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which positions leave, in order, and which stay."""
         pool, leaving = list(range(held)), []
         waiting = iter(range(held, held + arriving))
-        for number in numbers:
+        for number in numbers.tolist():
             while len(pool) < capacity and (position := next(waiting, None)) is not None:
                 pool.append(position)
             pick = number % len(pool)
@@ -56,11 +51,14 @@ def shuffled(stream: Stream, seeds: tuple[int, int], capacity: int) -> Stream:
 
     def step(state: tuple[_Chunk, tf.Tensor], chunk: _Chunk) -> tuple[tuple[_Chunk, tf.Tensor], _Chunk]:
         pool, drawn = state
-        counts = [tf.shape(part[0], tf.int64)[0] for part in (pool, chunk)]
-        leaving, staying = (tf.reshape(p, [-1]) for p in tf.numpy_function(plan, [*counts, drawn], [tf.int64] * 2))
+        held, arriving = (tf.shape(part[0], tf.int64)[0] for part in (pool, chunk))
+        # Nothing arriving means that the input has ended.
+        count = tf.where(arriving > 0, tf.maximum(held + arriving - capacity + 1, 0), held)
+        planned = tf.numpy_function(plan, [held, arriving, queue_draws(seeds, drawn, count)], [tf.int64] * 2)
+        leaving, staying = (tf.reshape(positions, [-1]) for positions in planned)
         both = [tf.concat(pair, 0) for pair in zip(pool, chunk, strict=True)]
         kept, given = (tuple(tf.gather(column, picks) for column in both) for picks in (staying, leaving))
-        return (kept, drawn + tf.size(leaving, tf.int64)), given
+        return (kept, drawn + count), given
 
     chunks = stream.chunks(max(capacity // 2, 64))
     nothing = tuple(tf.zeros([0, *spec.shape.as_list()[1:]], spec.dtype) for spec in chunks.element_spec)
