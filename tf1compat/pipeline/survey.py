@@ -77,18 +77,19 @@ def lift_from(
     choice: int | None = None,
 ) -> Description | Declined:
     """Describe the pipeline that ends at some alike dequeues. `choice` is an index for `QueueBase.from_list`."""
-    batched = any(
-        ops.kind(op) in ("QueueDequeueMany", "QueueDequeueUpTo") for op in wiring.dequeues_behind(last_dequeues[0])
-    )
-    outputs = (
-        boundary.outputs_of(last_dequeues[0], fetched, batched)
-        if with_decoding
-        else boundary.dequeued_values(last_dequeues[0])
-    )
+    first = last_dequeues[0]
+    outputs = batch_of(first, wiring, fetched) if with_decoding else _as_returned(boundary.dequeued_values(first))
     try:
-        return describe(_as_returned(outputs), session, wiring, last_dequeues, fetched, choice)
+        return describe(outputs, session, wiring, last_dequeues, fetched, choice)
     except Error as error:
-        return Declined(_name(last_dequeues[0], choice), last_dequeues, error)
+        return Declined(_name(first, choice), last_dequeues, error)
+
+
+def batch_of(last_dequeue: Op, wiring: Wiring, fetched: Sequence[tf.Tensor] = ()) -> Any:
+    """The nest of values in which the pipeline behind a dequeue ends."""
+    kinds = set(map(ops.kind, wiring.dequeues_behind(last_dequeue)))
+    batched = not kinds.isdisjoint(("QueueDequeueMany", "QueueDequeueUpTo"))
+    return _as_returned(boundary.outputs_of(last_dequeue, fetched, batched))
 
 
 def _name(last_dequeue: Op, choice: int | None) -> str:
