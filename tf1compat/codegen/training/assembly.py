@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf1compat._messages import Unsupported
 from tf1compat.codegen import literals
 from tf1compat.codegen.formatting import formatted, import_block
 from tf1compat.codegen.literals import call
@@ -27,7 +28,7 @@ from tf1compat.codegen.training.structure import Member, Structure
 from tf1compat.codegen.training.trainer import Trainer
 from tf1compat.graph import ops, steps
 
-OWN_MODULES = ("checkpoints", "equivalents", "inputs", "model", "trainer")
+OWN_MODULES = ("checkpoints", "equivalents", "helpers", "inputs", "model", "trainer")
 _LIBRARY_IMPORTS = {
     "tf": "import tensorflow as tf",
     "np": "import numpy as np",
@@ -51,6 +52,14 @@ class Written:
     notes: list[str]
 
 
+class UnwritableMethod(Unsupported):
+    """One method can't be written. The others may still be."""
+
+    def __init__(self, method: str, cause: Unsupported) -> None:
+        super().__init__(*cause.args)
+        self.method = method
+
+
 def support_file(name: str) -> str:
     """The source of a module that written programs get a copy of."""
     return (importlib.resources.files(__package__) / "support" / name).read_text(encoding="utf-8")
@@ -68,16 +77,19 @@ def write(
     helpers = definitions_in(support_file("equivalents.py"))
     for each in (model, module):
         each.origins = origins
-        each.names |= dict.fromkeys([*helpers, *_LIBRARY_IMPORTS, "Trainer", "flags"], "")
+        each.names |= dict.fromkeys([*helpers, *_LIBRARY_IMPORTS, "Trainer", "flags", "traced"], "")
     trainer = Trainer(structure, module)
     uses = {tensor.name: use for use in structure.uses for tensor in use.outputs}
     written = [Step(Writing(structure, method, model, uses), trainer, module) for method in methods]
     for step in written:
-        step.write()
+        try:
+            step.write()
+        except Unsupported as error:
+            raise UnwritableMethod(step.method.name, error) from None
     _return_the_same(written)
     definitions = Definitions(structure, model, trainer.regularizers)
     definitions.write_all(body for step in written for body in step.writing.bodies.values())
-    builder = _Builder(written, definitions, model)
+    builder = _Builder(written, definitions)
     sources, plain_reads = [], {}
     for step in written:
         lines = _method(step, definitions)
@@ -95,12 +107,13 @@ def write(
     takes = "self, flags" if any(re.search(r"\bflags\b", line) for line in constructor) else "self"
     lines = ['"""Holds the model, its optimizers and its counters."""', "", f"def __init__({takes}):"]
     lines += [*indented(constructor), *sources, *exporting]
+    module.append("traced = tf.function(autograph=False, reduce_retracing=True)")
     module.define("Trainer", trainer.resolved("\n".join(["class Trainer:", *indented(lines)]), definitions))
     homes = dict.fromkeys(helpers, "equivalents") | {each.name: "model" for each in definitions.of_body.values()}
     used = _add_imports(model, dict.fromkeys(helpers, "equivalents")) | _add_imports(module, homes)
     return Written(
         {"model.py": model, "trainer.py": module},
-        _equivalents(helpers, used),
+        excerpt("equivalents.py", used),
         trainer.old_names(definitions),
         plain_reads,
         "flags" in takes,
@@ -113,7 +126,11 @@ def _method(step: Step, definitions: Definitions) -> list[str]:
     step.finish(definitions.call_of)
     names, lines = step.source()
     docstring = [f'"""{step.method.docstring}"""'] if step.method.docstring else []
-    return ["@tf.function", f"def {step.method.name}({', '.join(['self', *names])}):", *indented(docstring + lines)]
+    return [
+        "@traced",
+        f"def {step.method.name}({', '.join(['self', *names])}):",
+        *indented(docstring + lines),
+    ]
 
 
 def _return_the_same(written: list[Step]) -> None:
@@ -155,10 +172,11 @@ def _costs_no_input(tensor: tf.Tensor, body: Body) -> bool:
 class _Builder:
     """Writes calls of the outermost models on symbolic inputs, which build them and make them exportable."""
 
-    def __init__(self, written: list[Step], definitions: Definitions, model: Module) -> None:
+    def __init__(self, written: list[Step], definitions: Definitions) -> None:
         self.definitions, self.structure = definitions, written[0].structure
         self.bodies = [body for step in written for body in step.calls if body.invocation in self.structure.instance_of]
-        self.model_source = model.definitions()
+        forward = self.structure.scope.forward.difference(*(use.ops for use in self.structure.uses))
+        self.model_ops = [op for op in forward if self.structure.home(op) is not self.structure.root]
 
     def building(self) -> Iterator[str]:
         built: set[Member] = set()
@@ -171,7 +189,11 @@ class _Builder:
                 text = self._call(
                     body, {name: self._input(tensor, is_symbolic) for name, tensor in self._tensors(body)}, True
                 )
-                yield text if is_symbolic else "tf.function({}).get_concrete_function({}".format(*text.split("(", 1))
+                yield (
+                    text
+                    if is_symbolic
+                    else "tf.function({}, autograph=False).get_concrete_function({}".format(*text.split("(", 1))
+                )
 
     def exporting(self) -> list[str]:
         """A method that gives each network as a model that can be saved."""
@@ -182,7 +204,7 @@ class _Builder:
                 inputs = {key: tensor for key, tensor in self._tensors(body) if not _is_keep_probability(key, tensor)}
                 texts = {key: key if key in inputs else "1.0" for key, _ in self._tensors(body)}
                 lines += [f"{key} = {self._input(tensor, True, key)}" for key, tensor in inputs.items()]
-                models[name] = f"{name}_model"
+                models[name] = name if name.endswith("model") else f"{name}_model"
                 given = next(iter(inputs)) if len(inputs) == 1 else f"[{', '.join(inputs)}]"
                 lines.append(f"{models[name]} = keras.Model({given}, {self._call(body, texts, False)})")
         if not models:
@@ -207,7 +229,7 @@ class _Builder:
     def _input(self, tensor: tf.Tensor, is_symbolic: bool, name: str | None = None) -> str:
         dtype = tensor.dtype.base_dtype
         shape = tensor.shape.as_list() if tensor.shape.rank is not None else None
-        sizes = [settings.leading_size(tensor, self.model_source), *map(repr, shape[1:])] if shape else []
+        sizes = [settings.leading_size(tensor, self.model_ops), *map(repr, shape[1:])] if shape else []
         text = "None" if shape is None else f"[{', '.join(sizes)}]"
         if not is_symbolic:
             return call("tf.TensorSpec", text, literals.dtype(dtype))
@@ -251,12 +273,18 @@ def _add_imports(module: Module, homes: dict[str, str]) -> set[str]:
     return used
 
 
-def _equivalents(helpers: dict[str, str], used: set[str]) -> str:
-    needed = set(helpers) & used
-    while more := set(helpers) & names_in("\n".join(helpers[name] for name in needed)) - needed:
+def excerpt(name: str, used: Collection[str]) -> str:
+    """A support module with only the definitions that a program uses. Empty if it uses none."""
+    source = support_file(name)
+    definitions, tree = definitions_in(source), ast.parse(source)
+    needed = set(definitions).intersection(used)
+    while more := set(definitions) & names_in("\n".join(definitions[each] for each in needed)) - needed:
         needed |= more
-    body = "\n\n\n".join(source for name, source in helpers.items() if name in needed)
-    docstring = ast.get_docstring(ast.parse(support_file("equivalents.py")))
-    return (
-        formatted(f'"""{docstring}"""\n\n{import_block(library_imports(names_in(body)))}\n\n\n{body}\n') if body else ""
-    )
+    body = "\n\n\n".join(text for each, text in definitions.items() if each in needed)
+    imports = [
+        ast.unparse(node)
+        for node in tree.body
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        and (node.names[0].asname or node.names[0].name) in names_in(body)
+    ]
+    return formatted(f'"""{ast.get_docstring(tree)}"""\n\n{import_block(imports)}\n\n\n{body}\n') if body else ""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import copy
 import dataclasses
+import graphlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,7 +27,16 @@ from tf1compat.codegen.site import Site
 from tf1compat.codegen.statements import Node
 from tf1compat.codegen.training import recurrent, rules, settings
 from tf1compat.codegen.training.layers import LayerUse
-from tf1compat.codegen.training.scope import PASSES_ON, Method, Scope, declined, is_switch, values_of
+from tf1compat.codegen.training.scope import (
+    PASSES_ON,
+    Method,
+    Scope,
+    declined,
+    folded,
+    is_switch,
+    values_of,
+    variable_behind,
+)
 from tf1compat.codegen.training.structure import Member, Structure
 from tf1compat.codegen.training.tracing import LibraryCall, position
 from tf1compat.graph import ops, steps
@@ -38,6 +48,7 @@ MODES = {True: "TRAINING_ON", False: "TRAINING_OFF"}
 MODE_NAME = re.compile(r"(?i)(is_?)?(train(ing)?)(_?(phase|mode))?|phase(_?train)?")
 #: Added to the order of the statements that come after the tape, and again for those that come after a write.
 LATER = 1e8
+_NEW_THINGS = {"Log", "Add", "AddV2", "Sub", "Equal", "ConcatV2", "Square"}
 _METHODS = {"Assign": "assign", "AssignAdd": "assign_add", "AssignSub": "assign_sub"}
 _NOT_IN_A_MODEL = {"Placeholder", "IteratorGetNext", "Unstage", *ops.ELEMENT_SOURCES}
 
@@ -144,7 +155,7 @@ class Body(Decoder):
             self._write_plain(tensor)
 
     def _write_plain(self, tensor: tf.Tensor) -> None:
-        if tensor.op.type == "StopGradient":
+        if tensor.op.type == "StopGradient" and self.scope.is_learnt(tensor):
             self._write_op(tensor.op)
         else:
             super()._write_maker(tensor)
@@ -163,11 +174,22 @@ class Body(Decoder):
         while tensor.name not in self.method.given and tensor.op.type in PASSES_ON:
             tensor = tensor.op.inputs[0]
         is_constant = tensor.op.type == "Const" and tensor.name not in self.method.given
-        return tf.make_ndarray(tensor.op.get_attr("value")) if is_constant else None
+        return tf.make_ndarray(tensor.op.get_attr("value")) if is_constant else self._size_in(tensor)
+
+    def _size_in(self, tensor: tf.Tensor) -> np.ndarray | None:
+        """The number that `tf.cast(tf.shape(x)[-1], ...)` is, where TensorFlow knew the shape."""
+        op = tensor.op
+        if op.type not in ("StridedSlice", "Cast") or tensor.shape.rank != 0 or tensor.name in self.method.given:
+            return None
+        is_plain = all(self.constant(each) is not None and not settings.numbers_in(each.op) for each in op.inputs)
+        value = tf.get_static_value(tensor) if is_plain else None
+        return None if value is None else np.asarray(value)
 
     def _write_constant(self, tensor: tf.Tensor) -> None:
         source = _past_identities(tensor)
-        if flags := settings.of_constant(source):
+        if source.op.type != "Const":
+            self._bind(tensor, call("tf.constant", literals.array(self.constant(source)), literals.dtype(tensor.dtype)))
+        elif flags := settings.of_constant(source):
             self._bind(tensor, call("tf.constant", flags, literals.dtype(tensor.dtype)))
         else:
             self._bind(tensor, self.context.constant(source, self.constant(source)))
@@ -210,8 +232,15 @@ class Body(Decoder):
         return self.returned[tensor][1]
 
     def _preferred_name(self, tensor: tf.Tensor, text: str) -> str:
+        """An unnamed result takes its operand's name only if it is the same sort of thing."""
+        if name := self.recording.names.get(tensor.name):
+            return name
+        if "cross_entropy" in text or "reduce_mean" in text:
+            return "cross_entropy" if "cross_entropy" in text else "mean"
         name = super()._preferred_name(tensor, text)
-        return "x" if name == "value" else name
+        first = next(iter(tensor.op.inputs), tensor)
+        is_other = first.shape.rank != tensor.shape.rank or text.startswith("self.") or tensor.op.type in _NEW_THINGS
+        return "x" if name == "value" or is_other else name
 
     # Variables and layers.
 
@@ -237,10 +266,14 @@ class Body(Decoder):
         named = {}
         if use.training is not None:
             named["training"] = self.mode(use.training)
-            if use.layers[0].constructor == "BatchNorm" and use.training is not False:
-                named["update"] = repr(not self.method.needed.isdisjoint(use.writes))
+            if use.layers[0].constructor == "BatchNorm":
+                # In inference it makes no difference, so it agrees with the other calls, which can then be merged.
+                is_ever_updated = any(each.writes for each in self.structure.uses if each.layers == use.layers)
+                is_updated = not self.method.needed.isdisjoint(use.writes)
+                named["update"] = repr(is_ever_updated if use.training is False else is_updated)
         text = call(self.member(use.layers[0]), self.given(use.input, typed=True), **named)
         self._written_uses[use] = self.add_result(use.outputs[0], text)
+        self._written_uses[use].named = use.training is not None
 
     def _write_cell(self, use: LayerUse) -> None:
         assert use.call
@@ -368,12 +401,27 @@ class Body(Decoder):
         if not method:
             raise declined(op, f"a variable is changed by {op.type}, which has no form here")
         variable = self.variable(steps.written_variable(op))
-        text = call(f"{variable}.{method}", self.argument(op.inputs[1], typed=False))
+        change = self._change_of_average(op, variable) or self.argument(op.inputs[1], typed=False)
+        text = call(f"{variable}.{method}", change)
         self._written[op] = self.code.add(self._block_of(op), text=text, order=position(op))
         self._as_effect(self._written[op])
         for output in op.outputs:
             self._bind(output, variable)
         return self._written[op]
+
+    def _change_of_average(self, write: Op, variable: str) -> str | None:
+        """What a moving average loses at each step, as one expression."""
+        product = write.inputs[1].op
+        if product.type != "Mul" or product.inputs[0].op.type != "Sub":
+            return None
+        (average, value), share = product.inputs[0].op.inputs, product.inputs[1]
+        if variable_behind(average) is not steps.written_variable(write):
+            return None
+        behind = ops.ancestors([share.op])
+        is_open = any(settings.numbers_in(op) or self.is_bound(each) for op in behind for each in op.outputs)
+        known = None if is_open or any(op.type.startswith("Placeholder") for op in behind) else folded(share)
+        text = self.tensor(share) if known is None or np.ndim(known) else _short_share(float(known))
+        return f"({variable} - ({self.tensor(value)})) * ({text})"
 
     def perform(self, write: Op, use: LayerUse | None) -> None:
         """Make sure that a write happens, though nothing may use its value. `use` is the layer call that makes it."""
@@ -453,7 +501,16 @@ class Body(Decoder):
         self.top.parameters = [argument.parameter for argument in self.arguments]
         self.top.result = ", ".join(self.returned[tensor][0] for tensor in self.results_in_order()) or "None"
         self.keep_reads_in_place()
+        self.keep_operands_first()
         return self.code.write(self.top, {*self.module.names, "self", "mask"})
+
+    def keep_operands_first(self) -> None:
+        """A call is placed by one of its ops, and may take something that the script made after that one."""
+        statements = [node for node in self.code.statements_under(self.top) if node.block is self.top and node.text]
+        operands = {node: [each.whole or each for each in self.code.within(node.text)] for node in statements}
+        for node in graphlib.TopologicalSorter(operands).static_order():
+            if (latest := max((each.order for each in operands.get(node, ()) if each.text), default=-2)) >= node.order:
+                node.order = latest + 1e-3
 
     def keep_reads_in_place(self) -> None:
         """An expression that reads a variable must not be nested in a statement that comes after a write."""
@@ -461,6 +518,11 @@ class Body(Decoder):
             for node in self.code.statements_under(self.top):
                 is_for_a_write = any(node in self.code.within(effect.text) for effect in node.block.effects)
                 node.named = node.named or ("self." in node.text and not is_for_a_write)
+
+
+def _short_share(share: float) -> str:
+    """1 - 0.9 is 0.1, less the float32 rounding of 0.9."""
+    return repr(round(share, 7) if share > 5e-4 else float(f"{share:.7g}"))
 
 
 def _past_identities(tensor: tf.Tensor) -> tf.Tensor:

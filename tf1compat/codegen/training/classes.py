@@ -21,6 +21,7 @@ from tf1compat.codegen.training.structure import TAKEN_ATTRIBUTES, Instance, Mem
 from tf1compat.graph.ops import Op
 
 _BOOLS = {"True": True, "False": False, MODES[True]: True, MODES[False]: False}
+_FLAG = re.compile(r"\bflags\.\w+")
 #: Keras passes these to a layer by itself.
 _KERAS_ARGUMENTS = {"name", "dtype", "mask", "kwargs", "self", "layers", "keras", "flags", "initializers"}
 
@@ -137,7 +138,7 @@ class Definitions:
             options["trainable"] = "False"
         source = call(layer.constructor, *layer.arguments, **options)
         if layer.is_recurrent:
-            return call("layers.RNN", source, return_sequences=True, return_state=True, zero_output_for_mask=True)
+            return call("Recurrent", source)
         return source
 
     # Writing.
@@ -286,9 +287,9 @@ class _Merger:
     def merged(self, statements: dict[Body, list[Statement]], in_call: bool) -> list[str]:
         def value(hint: str, values: Mapping[Body, str]) -> str:
             first = next(iter(values.values()))
-            is_outside = first.startswith("flags.") or first in MODES.values()
-            if len(set(values.values())) == 1 and not is_outside:
-                return first
+            if len(set(values.values())) == 1 and first not in MODES.values() and not _FLAG.fullmatch(first):
+                is_text = first.endswith(("'", '"'))
+                return first if is_text else _FLAG.sub(lambda flag: value("", dict.fromkeys(values, flag[0])), first)
             return self._reference(self._parameter(hint, values, in_call), in_call)
 
         def condition(subject: str, values: Mapping[Body, str]) -> str:
@@ -336,7 +337,7 @@ class _Merger:
         if found and fits and (found.name == "training" or not is_mode):
             found.values |= values
             return found
-        flag = first.removeprefix("flags.") if first.startswith("flags.") and len(set(values.values())) == 1 else None
+        flag = first.removeprefix("flags.") if _FLAG.fullmatch(first) and len(set(values.values())) == 1 else None
         name = identifier("training" if is_mode else flag or argument or hint or self._guess(values), self._taken)
         self._taken.add(name)
         self.definition.parameters.append(Parameter(name, dict(values), is_fixed and not is_mode))
@@ -344,7 +345,7 @@ class _Merger:
 
     @staticmethod
     def _guess(values: Mapping[Body, str]) -> str:
-        return "size" if all(text.isdigit() for text in values.values()) else "value"
+        return "size" if all(text.isdigit() or "flags." in text for text in values.values()) else "value"
 
     def _argument_name(self, values: Mapping[Body, str]) -> str | None:
         """The variable of the script's function that had these values, a parameter by preference."""

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tf1compat.codegen import literals
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module
-from tf1compat.codegen.training.scope import Scope
+from tf1compat.codegen.training.scope import Scope, folded
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
 
@@ -25,6 +25,13 @@ _DISTRIBUTIONS = {
 _FAMILIES = {(1.0, "fan_avg"): "glorot", (2.0, "fan_in"): "he", (1.0, "fan_in"): "lecun"}
 #: A deviation with no more digits than this was typed, and not worked out from the variable's shape.
 _TYPED_DIGITS = 3
+_MOST_SPELLED_OUT = 8
+#: Keras's initializers draw with these.
+_STATELESS = {
+    "StatelessRandomUniformV2": "RandomUniform",
+    "StatelessRandomNormalV2": "RandomStandardNormal",
+    "StatelessTruncatedNormalV2": "TruncatedNormal",
+}
 
 
 def source_of(variable: Op, scope: Scope, module: Module) -> str:
@@ -37,7 +44,7 @@ def source_of(variable: Op, scope: Scope, module: Module) -> str:
         return "'orthogonal'" if math.isclose(gain, 1, rel_tol=1e-3) else call("initializers.Orthogonal", _short(gain))
     if draw := _as_scaled_draw(first):
         return _random(*draw, shape)
-    value = tf.get_static_value(first)
+    value = folded(first)
     if any(map(ops.is_random, makers)):
         module.notes.append(
             f"{ops.location(variable)}: the random initializer of {variable.name} has no Keras form. "
@@ -47,19 +54,19 @@ def source_of(variable: Op, scope: Scope, module: Module) -> str:
     if value.size and (value == value.flat[0]).all():
         single = value.flat[0]
         return {0: "'zeros'", 1: "'ones'"}.get(single) or call("initializers.Constant", literals.array(single))
-    text = literals.array(value) if literals.is_small(value) else module.stored(variable.name, value)
+    text = literals.array(value) if value.size <= _MOST_SPELLED_OUT else module.stored(variable.name, value)
     return call("initializers.Constant", text)
 
 
 def _as_scaled_draw(tensor: tf.Tensor) -> tuple[str, float, float] | None:
     """For `draw * scale + offset`: the type of the random op, the scale and the offset."""
     op = ops.origin(tensor).op
-    if op.type in _DEVIATIONS:
-        return op.type, 1.0, 0.0
+    if (draw := _STATELESS.get(op.type, op.type)) in _DEVIATIONS:
+        return draw, 1.0, 0.0
     if op.type not in ("Mul", "Add", "AddV2", "Sub", "RealDiv"):
         return None
     for drawn in (0, 1) if op.type in ("Mul", "Add", "AddV2") else (0,):
-        number, inner = tf.get_static_value(op.inputs[1 - drawn]), _as_scaled_draw(op.inputs[drawn])
+        number, inner = folded(op.inputs[1 - drawn]), _as_scaled_draw(op.inputs[drawn])
         if inner and number is not None and not np.ndim(number):
             kind, scale, offset = inner
             if op.type in ("Mul", "RealDiv"):

@@ -45,6 +45,8 @@ def is_literal(node: ast.AST) -> bool:
         return isinstance(node.operand, ast.Constant)
     if isinstance(node, ast.Attribute):
         return isinstance(node.value, ast.Name) and node.value.id == "flags"
+    if isinstance(node, ast.BinOp):
+        return "flags." in ast.unparse(node) and is_literal(node.left) and is_literal(node.right)
     if isinstance(node, ast.Call):
         return ast.unparse(node.func).startswith(("initializers.", "regularizers.")) and "flags." not in ast.unparse(
             node
@@ -54,6 +56,13 @@ def is_literal(node: ast.AST) -> bool:
     return (isinstance(node, ast.Constant) and node.value is not ...) or (
         isinstance(node, ast.Name) and node.id in MODES.values()
     )
+
+
+def _first_parameters(function: str) -> tuple[str, ...]:
+    """The names of the arguments that a layer is given by position."""
+    if function.startswith(("layers.Conv", "layers.SeparableConv")):
+        return "filters", "kernel_size"
+    return ("units",) if function == "layers.Dense" or function.endswith("Cell") else ()
 
 
 def replace_literals(tree: ast.stmt, replacement: Callable[[str, str], str]) -> ast.stmt:
@@ -68,7 +77,12 @@ def replace_literals(tree: ast.stmt, replacement: Callable[[str, str], str]) -> 
             before = self.keyword
             if isinstance(node, ast.keyword | ast.Call):
                 self.keyword = getattr(node, "arg", "") or ""
-            self.generic_visit(node)
+            if isinstance(node, ast.Call) and (words := _first_parameters(ast.unparse(node.func))):
+                given = zip(node.args, [*words, *[""] * len(node.args)], strict=False)
+                node.args = [self.visit(ast.keyword(word, each)).value for each, word in given]  # type: ignore[attr-defined]
+                node.keywords = [self.visit(each) for each in node.keywords]  # type: ignore[misc]
+            else:
+                self.generic_visit(node)
             self.keyword = before
             return node
 

@@ -14,7 +14,6 @@ from tf1compat.codegen.site import Site
 from tf1compat.codegen.training.layers import class_names
 from tf1compat.codegen.training.scope import Scope
 from tf1compat.codegen.training.tracing import LibraryCall
-from tf1compat.graph import ops
 
 
 class Writer(Protocol):
@@ -71,6 +70,15 @@ def _in_top_k(site: Site) -> str:
     return call("tf.math.in_top_k", site[1], site[0], site.loose(2))
 
 
+def _of_one(site: Site) -> str | None:
+    """The sum or the mean over a single tower."""
+    stack, axes = site.op.inputs[0].op, site.value(1)
+    is_single = stack.type == "Pack" and len(stack.inputs) == 1 and not site.attr("keep_dims")
+    if is_single and axes is not None and np.ravel(axes).tolist() == [stack.get_attr("axis")]:
+        return site.decoder.tensor(stack.inputs[0])
+    return None
+
+
 #: Each returns None to leave the op to the rules for pipelines.
 OP_RULES: dict[str, Callable[[Site], str | None]] = {
     "MaxPool": _spatial("tf.nn.max_pool2d", "ksize", "strides"),
@@ -80,6 +88,9 @@ OP_RULES: dict[str, Callable[[Site], str | None]] = {
     "BiasAdd": lambda s: f"({s.tensor(0)}) + ({s.tensor(1)})" if s.attr("data_format") == b"NHWC" else None,
     "BatchMatMul": _batch_matmul,
     "BatchMatMulV2": _batch_matmul,
+    "Sum": _of_one,
+    "Mean": _of_one,
+    "Split": lambda s: s.tensor(1) if s.attr("num_split") == 1 else None,
     "InTopKV2": _in_top_k,
     "LeakyRelu": lambda s: call("tf.nn.leaky_relu", s[0], _float(s, "alpha")),
     "Softmax": lambda s: call("tf.nn.softmax", s[0]),
@@ -123,7 +134,7 @@ def _softmax_cross_entropy(writer: Writer, given: dict[str, Any]) -> str:
     labels = given["labels"]
     if given["axis"] not in (None, -1) or given["dim"] not in (None, -1):
         raise NoRule
-    is_learnt = tf.is_tensor(labels) and not writer.scope.trainable.isdisjoint(ops.ancestors([labels.op]))
+    is_learnt = tf.is_tensor(labels) and writer.scope.is_learnt(labels)
     text = writer.given(labels, typed=True)
     text = call("tf.stop_gradient", text) if is_learnt and given["dim"] == -1 else text
     return call("tf.nn.softmax_cross_entropy_with_logits", text, writer.given(given["logits"]))

@@ -21,6 +21,8 @@ BY_HAND = "Port this part by hand, and check the port with `tf1compat compare --
 #: Ops whose first output is their first input.
 PASSES_ON = {"Identity", "Snapshot", "ReadVariableOp", "Enter", "RefEnter", "PlaceholderWithDefault", "Print"}
 PASSES_ON |= ops.SWITCHES
+_ARITHMETIC: dict[str, Any] = {"Add": np.add, "AddV2": np.add, "Sub": np.subtract, "Mul": np.multiply}
+_ARITHMETIC |= {"RealDiv": np.divide, "Neg": np.negative, "Sqrt": np.sqrt, "Maximum": np.maximum}
 
 
 @dataclass(eq=False)
@@ -72,6 +74,15 @@ def variable_behind(value: Any) -> Op | None:
 def values_of(gradient: Any) -> Any:
     """A dense gradient itself, or a sparse one's rows."""
     return gradient.values if isinstance(gradient, tf.IndexedSlices) else gradient
+
+
+def folded(tensor: tf.Tensor) -> Any:
+    """A constant tensor's value, or None. `tf.get_static_value` alone does no arithmetic."""
+    op, value = ops.origin(tensor).op, tf.get_static_value(ops.origin(tensor))
+    if value is None and op.type in _ARITHMETIC:
+        operands = [folded(each) for each in op.inputs]
+        return None if any(each is None for each in operands) else _ARITHMETIC[op.type](*operands)
+    return value
 
 
 def declined(op: Op, reason: str) -> Unsupported:
@@ -139,6 +150,7 @@ class Scope:
         scalars = ops.descendants(sums, [op for op in from_weights if op.outputs and op.outputs[0].shape.rank == 0])
         # A norm that goes on to scale a weight is part of the model.
         users = [user for op in scalars for user in ops.consumers(op) if user in self.forward]
+        users = [user for user in users if user.type not in ("Pack", "ExpandDims")]
         inside = ops.ancestors(user for user in users if not user.outputs or user.outputs[0].shape.rank != 0)
         return {op for op in ops.ancestors(scalars - inside) & from_weights if not _only_reads(op) and op not in inside}
 
@@ -153,6 +165,10 @@ class Scope:
                 for tensor in op.inputs:
                     if tensor.name not in self.given and (variable := variable_behind(tensor)):
                         yield op, variable
+
+    def is_learnt(self, tensor: tf.Tensor) -> bool:
+        """Whether a gradient could flow from `tensor` to a weight."""
+        return not self.trainable.isdisjoint(steps.needed_ops([tensor], self.given))
 
     def shape(self, variable: Op) -> list[int]:
         return list(self.variables[variable].shape.as_list())

@@ -6,7 +6,7 @@ import ast
 import operator
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
@@ -37,6 +37,8 @@ class Read:
     has_arrived: bool = False
     #: A line that did something with the value which can't be followed, such as `int(value)`.
     lost_at: Location | None = None
+    #: Whether it came after the first step, and so too late to shape the graph.
+    is_late: bool = False
 
 
 class Traced:
@@ -198,15 +200,15 @@ def in_trainer(line: str) -> str:
     return re.sub(r"(?<![\w.'\"])flags\.", "self.flags.", line)
 
 
-def leading_size(tensor: tf.Tensor, model_source: str) -> str:
-    """Source for the first dimension of a model's input: None, unless the model has the batch size written into it."""
+def leading_size(tensor: tf.Tensor, model: Collection[Op]) -> str:
+    """Source for the first dimension of a model's input: None, unless the model's ops depend on the batch size."""
     size = tensor.shape.as_list()[0]
-    constants = notes_on(tensor.graph, "flags")
-    numbers = (each for op in constants for each in numbers_in(op) if re.fullmatch(r"flags\.\w*batch\w*", each.source))
-    if flag := next((each for each in numbers if plain(each) == size), None):
-        is_written = flag.source.removeprefix("flags.") in model_source or size in bare_numbers(model_source)
-        return flag.source if is_written else "None"
-    return repr(size) if size in bare_numbers(model_source) else "None"
+    shapes = (op for op in model if op.type == "Const" and op.outputs[0].dtype.is_integer)
+    spelled = [op for op in shapes if size in np.ravel(tf.get_static_value(op.outputs[0]))[:1]]
+    if not spelled and not any(op.type in ("Unpack", "Split") for op in model):
+        return "None"
+    numbers = (each for op in notes_on(tensor.graph, "flags") for each in numbers_in(op) if plain(each) == size)
+    return next((each.source for each in numbers if re.fullmatch(r"flags\.\w*batch\w*", each.source)), repr(size))
 
 
 def bare_numbers(source: str) -> set[float]:

@@ -45,6 +45,8 @@ class Step(Body):
         for name, value in self.method.parameters.items():
             self.top.parameters.append(self.code.add(self.top, preferred_name=name))
             self.bind(value, self.top.parameters[-1].marker)
+        # A dataset gives its batches their shapes.
+        self._unfinished.clear()
         for tensor in self.method.defaults:
             default = tensor.op.inputs[0]
             text = (
@@ -74,6 +76,11 @@ class Step(Body):
             return literals.mapping(list(value), list(map(self._nest, value.values())))
         if isinstance(value, list):
             return f"[{', '.join(map(self._nest, value))}]"
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            name, fields = type(value).__name__, list(value._fields)
+            self.module.imports.add("from collections import namedtuple")
+            self.module.constant(name, f"namedtuple({name!r}, {fields!r})", exact=True)
+            return call(name, *map(self._nest, value))
         if isinstance(value, tuple):
             return f"({''.join(f'{self._nest(item)},' for item in value)})"
         return "None" if value is None else self.value(value)
@@ -176,6 +183,7 @@ class Step(Body):
             node.order += 2 * LATER if node in late else LATER if has_tape and node not in taped else 0
         if has_tape:
             self._as_effect(self.code.add(self.top, text=_END_OF_TAPE, order=LATER / 2))
+        self.keep_operands_first()
         names, lines = self.code.write(
             self.top, {*self.module.names, *self.writing.module.names, "self", "tape", "flags"}
         )

@@ -15,10 +15,10 @@ from types import CodeType
 from typing import TypeAlias
 
 from tf1compat._locations import Location
-from tf1compat.codegen.invocations import Invocation
+from tf1compat.codegen.invocations import Invocation, Place
 from tf1compat.codegen.module import Module, identifier
 from tf1compat.codegen.training.layers import Layer, LayerUse
-from tf1compat.codegen.training.scope import Scope
+from tf1compat.codegen.training.scope import PASSES_ON, Scope
 from tf1compat.codegen.training.tracing import position
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
@@ -65,8 +65,11 @@ class Structure:
         #: The network that a script builds at its top level, and the ops and calls that were moved into it.
         self._network: Invocation | None = None
         self._moved: set[Op | Invocation] = set()
+        #: The ops and calls that were taken out of a model, since they belong to its loss.
+        self._hoisted: set[Op | Invocation] = set()
         self._inline_steps()
-        while self._inline_sharers():
+        self._separate_losses()
+        while self._inline_sharers() or self._inline_wrappers():
             pass
         self._gather_network()
         self.trainer = Instance([self.root])
@@ -80,13 +83,15 @@ class Structure:
         """The call in whose body `op` is written."""
         if op in self._moved and self._network:
             return self._network
-        if op in self.scope.penalties or op not in self.scope.places:
+        if op in self.scope.penalties or op in self._hoisted or op not in self.scope.places:
             return self.root
         return self._kept(self.scope.places[op].invocation)
 
     def parent(self, invocation: Invocation) -> Invocation:
         if invocation in self._moved and self._network:
             return self._network
+        if invocation in self._hoisted:
+            return self.root
         return self._kept(invocation.caller and invocation.caller.invocation)
 
     def chain(self, invocation: Invocation) -> list[Invocation]:
@@ -109,8 +114,15 @@ class Structure:
         return invocation is self._network
 
     def _kept(self, invocation: Invocation | None) -> Invocation:
-        kept = (each for each in _callers(invocation) if each not in self._inlined and _is_plain_function(each.code))
-        return next(kept, self.root)
+        around = self._around(invocation)
+        return next((each for each in around if each not in self._inlined and _is_plain_function(each.code)), self.root)
+
+    def _around(self, invocation: Invocation | None) -> Iterator[Invocation]:
+        """A call and those that it is still inside of, innermost first."""
+        for each in _callers(invocation):
+            yield each
+            if each in self._hoisted:
+                return
 
     def names_in(self, invocation: Invocation) -> dict[str, str]:
         """The script's variable for each tensor, in a call and in those that were inlined into it."""
@@ -126,7 +138,6 @@ class Structure:
     def _inline_steps(self) -> None:
         scope, places = self.scope, self.scope.places
         at_root = [op for call in scope.step_calls for op in call.ops[:1]]
-        at_root += [op for op in scope.forward if any(tensor.op in scope.penalties for tensor in op.inputs)]
         at_root = [op for op in at_root if op not in scope.penalties]
         gradients = [op for call in scope.step_calls for op in call.ops if op in scope.needed]
         at_root += ops.descendants(gradients, scope.needed) & scope.forward
@@ -135,8 +146,11 @@ class Structure:
         ]
         # A function that only works on counters, such as a schedule, has no weights of its own to be a layer for.
         at_root += [op for op, member in self._reads if isinstance(member, Op) and not self._is_weight(member)]
-        for invocation in {places[op].invocation for op in at_root if op in places}:
-            self._inlined.update(_callers(invocation))
+        self._inline_around(at_root)
+        # What is left of an input function is a reshape or two.
+        weighted = {place.invocation for op, _ in self._reads for place in scope.recording.stack(op)}
+        queues = (op for op in places if ops.kind(op) in ops.QUEUES)
+        self._inlined |= {place.invocation for op in queues for place in scope.recording.stack(op)} - weighted
         # The branch of a `tf.cond` is written as a nested function already.
         for call in scope.recording.calls:
             for body in filter(lambda body: body.span, call.bodies):
@@ -145,6 +159,53 @@ class Structure:
                 }
                 stack = scope.recording.stack(scope.recording.operations[body.span[-1]])
                 self._inlined.update([place.invocation for place in stack if place.invocation not in around][-1:])
+
+    def _inline_around(self, members: list[Op]) -> None:
+        places = self.scope.places
+        for invocation in {places[op].invocation for op in members if op in places and op not in self._hoisted}:
+            self._inlined.update(self._around(invocation))
+
+    def _separate_losses(self) -> None:
+        """Take the lines that use labels or penalties out of the models, which then map inputs to predictions."""
+        scope = self.scope
+        weighted = [op for op, _ in self._reads if self.home(op) is not self.root]
+        network = steps.needed_ops(weighted, scope.given).union(*(use.ops for use in self.uses))
+        labels = scope.given - {tensor.name for op in network for tensor in op.inputs}
+        others = scope.forward - scope.penalties
+        penalized = [op for op in others if any(tensor.op in scope.penalties for tensor in op.inputs)]
+        labelled = [op for op in others if any(t.name in labels and t.shape.rank != 0 for t in op.inputs)]
+        models = {each for op in weighted for each in self.chain(self.home(op))[1:]}
+        self._hoisted = self._lines_after(penalized + labelled, models, network)
+        self._inline_around(penalized)
+
+    def _lines_after(self, first: list[Op], models: set[Invocation], network: set[Op]) -> set[Op | Invocation]:
+        """The ops and calls on the models' lines from `first` on. Empty if they can't be told from `network`."""
+        line_of: dict[Op, Place] = {}
+        part_of: dict[Op, Op | Invocation] = {}
+        for op in self.scope.forward - self.scope.penalties:
+            stack = self.scope.recording.stack(op)
+            if (depth := next((n for n, each in enumerate(stack) if each.invocation in models), None)) is not None:
+                line_of[op], part_of[op] = stack[depth], stack[depth - 1].invocation if depth else op
+        members: set[Op] = set()
+        while fresh := ops.descendants([*first, *members], self.scope.forward).union(first) - members:
+            lines = {line_of[op] for op in fresh if op in line_of}
+            members |= fresh | {op for op, line in line_of.items() if line in lines and op not in network}
+        parts = {part_of[op] for op in members if op in part_of}
+        branching = {line_of[op] for op in members if op.type in ops.SWITCHES and op in line_of}
+        is_entangled = any(part_of[op] in parts or line_of[op] in branching for op in network & line_of.keys())
+        return set() if is_entangled else parts
+
+    def _inline_wrappers(self) -> bool:
+        """Inline the outermost calls that only pass their arguments on to one model. False if there are none."""
+        identities = self._identities()
+        contents: dict[Invocation, set[object]] = defaultdict(set)
+        for op in self.scope.forward:
+            is_work = op.type not in (*PASSES_ON, "Const", "NoOp") and ops.kind(op) not in ops.VARIABLES
+            if is_work and len(chain := self.chain(self.home(op))) > 1:
+                contents[chain[1]].add(identities.get(chain[2]) if len(chain) > 2 else None)
+        wrappers = {each for each, inner in contents.items() if len(inner) == 1 and None not in inner}
+        self._inlined |= wrappers
+        return bool(wrappers)
 
     def _is_weight(self, variable: Op) -> bool:
         source = self.scope.variables.get(variable)
@@ -232,6 +293,9 @@ class Structure:
             every, key=lambda each: (-len(list(_callers(each))), each.code.co_filename, each.code.co_firstlineno)
         ):
             self._names[self._kept(invocation)] |= invocation.variables
+        for op in (each for each in self._hoisted if isinstance(each, Op)):
+            named = self.scope.places[op].invocation.variables
+            self._names[self.root] |= {each.name: named[each.name] for each in op.outputs if each.name in named}
         first_use: dict[Member, Op] = {}
         for op, read in sorted(self._reads, key=lambda read: self.home(read[0]) is self.root):
             member: Member = read
@@ -263,7 +327,8 @@ class Structure:
         for same in places.values():
             own = {self._own_name(member, owner) for owner, member in same}
             preferred = (own.pop() if len(own) == 1 else None) or _generic_name(same[0][1])
-            name = identifier(f"{preferred}_layer" if preferred in TAKEN_ATTRIBUTES else preferred, taken)
+            suffix = "variable" if isinstance(same[0][1], Op) else "layer"
+            name = identifier(f"{preferred}_{suffix}" if preferred in TAKEN_ATTRIBUTES else preferred, taken)
             taken.add(name)
             for owner, member in same:
                 owner.members[member] = name
@@ -278,13 +343,14 @@ class Structure:
         names = [variable.name.split("/") for variable in self.variables_in(member)]
         if isinstance(member, Op):
             python_name = self.names_in(owner.invocations[0]).get(member.outputs[0].name)
-            name = python_name or names[0][-1]
+            name = python_name or word_for(member)
         elif isinstance(member, Instance) and owner is self.trainer:
             return None
         else:
             shared = _common_start([name[:-1] for name in names])
             around = _common_start([variable.name.split("/")[:-1] for variable in self._all_variables(owner)])
-            name = shared[-1] if len(shared) > len(around) or (shared and owner.owner is self.trainer) else ""
+            is_only = owner.owner is self.trainer and len(self._all_variables(owner)) == len(names)
+            name = shared[-1] if len(shared) > len(around) or (shared and is_only) else ""
         return None if _AUTOMATIC_NAME.fullmatch(name) or not name[:1].isalpha() else snake_case(name)
 
     def _all_variables(self, instance: Instance) -> list[Op]:
@@ -344,5 +410,12 @@ def _generic_name(member: Member) -> str:
         return re.sub(r"^(create|build|make|add)_(?=[a-z])", "", snake_case(name_of(member.invocations[0])))
     if isinstance(member, Layer):
         return member.kind
-    name = re.sub(r"_\d+$", "", member.name.rpartition("/")[2])
+    return word_for(member)
+
+
+def word_for(variable: Op) -> str:
+    """A name for a variable that no Python variable of the script's held."""
+    *scopes, name = (re.sub(r"_\d+$", "", part) for part in variable.name.split("/"))
+    if name in ("avg", "ExponentialMovingAverage") and scopes:
+        return f"{snake_case(scopes[-1])}_average"
     return "weight" if name in ("Variable", "weights") else snake_case(name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import operator
 import sys
 from collections import defaultdict
@@ -32,6 +33,7 @@ _FUNCTIONS = """
     train.cosine_decay
 """
 #: Keras 2 has two copies, TensorFlow's own, which slim uses, and tf-keras. Each has a base class for either mode.
+_KERAS_COPIES = ("tensorflow.python.keras", "tf_keras.src")
 _LAYER_BASES = ("engine.base_layer", "engine.base_layer_v1")
 
 
@@ -96,8 +98,8 @@ def start() -> None:
         train.ExponentialMovingAverage, "apply", _noting("moving_average", train.ExponentialMovingAverage.apply)
     )
     recorder.replace(train.Optimizer, "apply_gradients", _noting_update(train.Optimizer.apply_gradients))
-    _note_layers("tensorflow.python.keras")
-    when_imported("tf_keras", lambda _: _note_layers("tf_keras.src"))
+    for package, base in itertools.product(_KERAS_COPIES, _LAYER_BASES):
+        when_imported(f"{package}.{base}", _note_layers)
     when_imported("tf_slim", _note_slim)
     create_op = tf.Graph._create_op_internal
 
@@ -159,11 +161,9 @@ def _noting_update(apply_gradients: Callable[..., Op]) -> Callable[..., Op]:
     return with_list
 
 
-def _note_layers(package: str) -> None:
-    for name in _LAYER_BASES:
-        module: ModuleType | None = sys.modules.get(f"{package}.{name}")
-        if module and _is_on:
-            recorder.replace(module.Layer, "__call__", _noting_layer(module.Layer.__call__))
+def _note_layers(module: ModuleType) -> None:
+    if _is_on:
+        recorder.replace(module.Layer, "__call__", _noting_layer(module.Layer.__call__))
 
 
 def _noting_layer(call: Callable[..., Any]) -> Callable[..., Any]:

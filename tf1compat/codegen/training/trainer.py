@@ -12,12 +12,12 @@ import tensorflow as tf
 from tf1compat.codegen import literals
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, identifier
-from tf1compat.codegen.training import initializers, optimizers, settings
+from tf1compat.codegen.training import initializers, optimizers, polish, settings
 from tf1compat.codegen.training.bodies import weight_path
 from tf1compat.codegen.training.classes import Definitions, is_trainable
 from tf1compat.codegen.training.layers import Layer
 from tf1compat.codegen.training.scope import declined, variable_behind
-from tf1compat.codegen.training.structure import Instance, Member, Structure, snake_case
+from tf1compat.codegen.training.structure import Instance, Member, Structure, snake_case, word_for
 from tf1compat.codegen.training.tracing import LibraryCall
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
@@ -30,8 +30,7 @@ class Trainer:
     def __init__(self, structure: Structure, module: Module) -> None:
         self.structure, self.scope, self.module = structure, structure.scope, module
         self.own = structure.trainer.members
-        self._regularized = self._find_regularizers()
-        self.regularizers = dict(self._regularized.values())
+        self.regularizers = self._find_regularizers()
         self._taken = {*self.own.values(), "flags", "networks", *(method.name for method in self.scope.methods)}
         self._members: list[Member] = []
         self._lists: dict[object, tuple[str, list[Op]]] = {}
@@ -51,7 +50,7 @@ class Trainer:
             assert isinstance(member, Op)
             is_step = member in {each.op for each in self.scope.graph.get_collection("global_step")}
             name = self.structure.names_in(self.structure.root).get(member.outputs[0].name)
-            name = "global_step" if is_step else name or snake_case(member.name.rpartition("/")[2])
+            name = "global_step" if is_step else name or word_for(member)
             self.structure.owner_of[member], self.own[member] = self.structure.trainer, self._attribute(name)
         if member not in self._members:
             self._members.append(member)
@@ -109,22 +108,20 @@ class Trainer:
         return f"self.{self._averages[update][0]}"
 
     def penalties(self, terms: list[tf.Tensor]) -> tuple[list[tf.Tensor], list[str]]:
-        names = [ops.origin(term).name for term in terms]
-        if not self._regularized or any(names.count(name) != 1 for name in self._regularized):
+        found = [self._as_regularizer(x) if x.op in self.scope.penalties else None for x in map(ops.origin, terms)]
+        if not self.regularizers or any(found.count(each) != 1 for each in self.regularizers.items()):
             return terms, []
         models = [self.structure.path(self.structure.layer_of.get(v, v))[0] for v in self.regularizers]
-        others = [term for term, name in zip(terms, names, strict=True) if name not in self._regularized]
+        others = [term for term, each in zip(terms, found, strict=True) if each not in self.regularizers.items()]
         return others, [f"{self.member(model)}.losses" for model in dict.fromkeys(models)]
 
-    def _find_regularizers(self) -> dict[str, tuple[Op, str]]:
-        """The L2 penalties in the first sum that has several: by each one's name, its variable and its regularizer."""
+    def _find_regularizers(self) -> dict[Op, str]:
+        """The source of each variable's regularizer, from the first sum that has several L2 penalties."""
         for op in ops.in_order(op for op in self.scope.forward if op.type == "AddN"):
-            found = {}
-            for term in map(ops.origin, op.inputs):
-                if term.op in self.scope.penalties and (penalty := self._as_regularizer(term)):
-                    found[term.name] = penalty
-            if len(found) > 1 and len({variable for variable, _ in found.values()}) == len(found):
-                return found
+            terms = (term for term in map(ops.origin, op.inputs) if term.op in self.scope.penalties)
+            found = list(filter(None, map(self._as_regularizer, terms)))
+            if len(dict(found)) == len(found) > 1 and any(source != "None" for _, source in found):
+                return dict(found)
         return {}
 
     def _as_regularizer(self, term: tf.Tensor) -> tuple[Op, str] | None:
@@ -139,7 +136,8 @@ class Trainer:
             is_cell = layer is not None and layer.constructor.endswith("Cell")
             if variable in self.scope.trainable and owner not in (None, self.structure.trainer) and not is_cell:
                 factor = settings.of_constant(scale) or literals.array(tf.get_static_value(scale))
-                return variable, f"regularizers.L2({factor}{' / 2' if is_halved else ''})"
+                source = f"regularizers.L2({factor}{' / 2' if is_halved else ''})"
+                return variable, "None" if factor == "0.0" else source
         return None
 
     # The constructor.
@@ -183,7 +181,7 @@ class Trainer:
             f"self.{name} = {self._list_source(variables, isinstance(key, tuple), definitions)}"
             for key, (name, variables) in list(self._lists.items())
         ]
-        return lists + lines
+        return polish.without_defaults(lists + lines)
 
     def _any_list(self, variables: list[Op]) -> str:
         return self.variable_list(variables, in_order=tuple(variables) in self._lists)

@@ -23,12 +23,16 @@ from tf1compat.legacy import adapting, facade
 from tf1compat.migrate.draft import expression, statement
 from tf1compat.migrate.training import flags, values
 from tf1compat.migrate.training.flags import Flags
+from tf1compat.migrate.training.holdings import Holdings
 from tf1compat.migrate.training.runs import NotCarried, Run
 from tf1compat.migrate.training.session_calls import Needless, SessionCalls
 from tf1compat.migrate.training.values import UNKNOWN, Namespace
 
 #: The new program's own variables. One of the script's with such a name gets an underscore.
-_OWN = "batch checkpoints flags inputs itertools main parse_flags steps_taken to_numpy train trainer write_summaries"
+_OWN = """
+    batch checkpoints export fed fed_by flags inputs itertools main parse_flags steps_taken to_numpy
+    train trainer write_summaries
+"""
 OWN_NAMES = frozenset(_OWN.split())
 #: The new program is run once as a trial, and must do no harm. Nor should resuming ever clear a folder.
 _NEVER_CARRIED = ("shutil", "subprocess", "os.system", "os.popen", "os.remove", "os.unlink", "os.rmdir", "os.rename")
@@ -49,6 +53,8 @@ class Carried:
     origins: dict[ast.AST, Location] = field(default_factory=dict)
     #: Why each statement was left out.
     left_out: dict[Location, str] = field(default_factory=dict)
+    #: For each line of such a statement, its first.
+    dropped_with: dict[Location, Location] = field(default_factory=dict)
     runs: list[Run] = field(default_factory=list)
     #: The new form of each loop, innermost first, with the training runs that it makes.
     loops: list[tuple[ast.For | ast.While, set[Run], bool]] = field(default_factory=list)
@@ -72,6 +78,9 @@ class Carrier:
             self._taken: dict[ast.stmt, list[ast.stmt]] = {}
             self._helpers: dict[object, tuple[str, list[Run]]] = {}
             self._depth = 0
+            #: The counters of the loops that are written out, pass by pass.
+            self._unrolled: dict[tuple[Namespace, str], Any] = {}
+            self._holdings = self._calls.holdings = Holdings(self._calls.runs)
             for name in sorted(self._bound[self._top]):
                 self._provide_first_value(name)
             for each in set_up:
@@ -112,27 +121,16 @@ class Carrier:
 
     def _leave_out(self, old: ast.stmt, where: Namespace, reason: str) -> list[ast.stmt]:
         names = values.stored_names(old) - {"_"}
-        if (
-            isinstance(old, ast.Assign)
-            and isinstance(old.targets[0], ast.Name)
-            and values.is_old(value := where.value(old.value))
-        ):
-            where.locals[old.targets[0].id] = value
-            return []
-        changed = values.changed_names(old)
-        if changed and not any(
-            isinstance(node, ast.Call) and self._calls.is_run(node, where) for node in ast.walk(old)
-        ):
-            # It only gathers tensors for a later run, which is judged when it comes.
-            held = [where.value(ast.Name(name, ast.Load())) for name in changed]
-            if all(isinstance(each, list | dict) and values.is_old(each) for each in held):
-                return []
+        self._holdings.follow(old, None, where)
         attributes = (
             node for node in ast.walk(old) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
         )
         self._lost[where.code] |= names | set(map(ast.unparse, attributes))
         self._note_lines(old, where)
         self.carried.left_out[where.place(old)] = reason
+        self.carried.dropped_with |= {
+            Location(where.filename, n): where.place(old) for n in script_source.lines_of(old)
+        }
         return [
             ast.Expr(ast.Name(line, ast.Load()))
             for line in comment(f"TODO: {where.place(old)} was not carried over: {reason}.", 4)
@@ -152,10 +150,11 @@ class Carrier:
             raise Needless
         elif isinstance(old, ast.ClassDef):
             raise NotCarried("it defines a class")
-        elif isinstance(old, ast.Expr) and isinstance(old.value, ast.Constant):
+        elif (isinstance(old, ast.Expr) and isinstance(old.value, ast.Constant)) or self._holdings.gathers(old, where):
             raise Needless
         else:
             new = self._calls.statement(old, where, self) or [self._with_children(old, where)]
+            self._holdings.follow(old, new[0], where)
         self._note_lines(old, where)
         for node in (node for each in new for node in ast.walk(each)):
             self.carried.origins.setdefault(node, where.place(old))
@@ -166,6 +165,10 @@ class Carrier:
         is_file = any("open" in ast.unparse(each).lower() for each in contexts)
         if contexts and not is_file and all(self._is_of_tensorflow(each, where) for each in contexts):
             return self.block(old.body, where)
+        if isinstance(old, ast.For) and (items := self._holdings.items(old.iter, where)):
+            return self._written_out(old, items, where)
+        if isinstance(old, ast.For | ast.While):
+            self._holdings.forget(old, where)
         new, runs = copy.copy(old), len(self.carried.runs)
         if isinstance(old, ast.If | ast.While):
             new.test = self._test(old.test, where)
@@ -177,7 +180,8 @@ class Carrier:
             new.items = [self._with_children(item, where) for item in old.items]
         for part in ("body", "orelse", "finalbody"):
             if hasattr(old, part):
-                setattr(new, part, self.block(getattr(old, part), where))
+                with self._holdings.perhaps():
+                    setattr(new, part, self.block(getattr(old, part), where))
         if isinstance(old, ast.Try):
             new.handlers = list(self._handlers(old, where))
             if not new.handlers and not new.finalbody:
@@ -192,6 +196,20 @@ class Carrier:
                 (new, {run for run in self.carried.runs[runs:] if run.trains}, where is self._top)
             )
         return [new]
+
+    def _written_out(self, old: ast.For, items: list[Any], where: Namespace) -> list[ast.stmt]:
+        """A loop over tensors, such as the parts of a state, as one copy of its body for each."""
+        if old.orelse or any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(old)):
+            raise NotCarried("it leaves a loop over tensors early")
+        found, names = [], values.stored_names(old.target)
+        for item in items:
+            if not self._holdings.bind(old.target, item, where):
+                raise NotCarried("it loops over tensors")
+            self._unrolled |= {(where, name): where.locals[name] for name in names}
+            found += self.block(old.body, where)
+        for name in names:
+            del self._unrolled[where, name]
+        return found
 
     def _handlers(self, old: ast.Try, where: Namespace) -> Iterator[ast.ExceptHandler]:
         for handler in old.handlers:
@@ -238,6 +256,8 @@ class Carrier:
             return feeds
         if isinstance(old, ast.Subscript) and (key := self._calls.feed_key(old.slice, where)):
             return ast.Subscript(self.expression(old.value, where), key, old.ctx)
+        if isinstance(old, ast.Subscript) and getattr(old.slice, "value", None) in self._holdings.lost_keys:
+            raise NotCarried(f"it needs `{ast.unparse(old)}`, which is not fetched")
         if isinstance(old, ast.Name):
             return self._name(old, where)
         if isinstance(old, ast.Attribute | ast.Subscript) and (fixed := self._attribute(old, where)):
@@ -254,6 +274,8 @@ class Carrier:
             return self._with_children(child, where) if isinstance(child, ast.AST) else child
 
         new = copy.copy(old)
+        if isinstance(old, ast.arg):
+            return ast.arg(self._renamed(old.arg))
         for name, child in ast.iter_fields(old):
             setattr(new, name, list(map(carried, child)) if isinstance(child, list) else carried(child))
         return new
@@ -272,6 +294,10 @@ class Carrier:
     def _name(self, old: ast.Name, where: Namespace) -> ast.expr:
         owner, value = self._owner(old.id, where), where.value(old)
         is_own = old.id in self._bound.get(owner, ())
+        if (where, old.id) in self._unrolled and (literal := _literal(value)):
+            return literal
+        if is_own and isinstance(old.ctx, ast.Load) and self._holdings.is_gathered(old.id, owner):
+            raise NotCarried(f"it uses `{old.id}`")
         if isinstance(old.ctx, ast.Load) and old.id in self._lost[owner.code]:
             raise NotCarried(f"it needs `{old.id}`, which is set by a line that was not")
         if not is_own and isinstance(old.ctx, ast.Load):
@@ -281,6 +307,8 @@ class Carrier:
                 return old
             if library := self._library(old.id, value):
                 return library
+            if isinstance(value, type | FunctionType) and values.is_users(value):
+                return ast.Name(self._copy(value), ast.Load())
             self._provide(old.id, owner)
         return ast.Name(self._renamed(old.id), old.ctx)
 
@@ -331,11 +359,39 @@ class Carrier:
             or values.is_users(holder)
         ):
             return None
-        if isinstance(holder, dict | list) and not values.is_old(value):
+        if self._is_plain_object(root, where):
             return None
+        if text not in self._lost[where.code] and (name := self._as_variable(text, where)):
+            return ast.Name(name, old.ctx)
+        if isinstance(holder, ModuleType) and isinstance(value, type | FunctionType) and values.is_users(value):
+            return ast.Name(self._copy(value), ast.Load())
         if isinstance(old.ctx, ast.Load) and text not in self._lost[where.code] and (literal := _literal(value)):
             return literal
         raise NotCarried(f"it uses `{text}`")
+
+    def _as_variable(self, attribute: str, where: Namespace) -> str | None:
+        """The variable that stands for a counter such as `self.step`, if the loop sets it only after its first run."""
+        nodes = (node for each in self._region for node in ast.walk(each) if isinstance(node, ast.Attribute))
+        lines = [node.lineno for node in nodes if isinstance(node.ctx, ast.Store) and ast.unparse(node) == attribute]
+        first_value = _literal(where.at_start.get(attribute, UNKNOWN))
+        if where is not self._top or not lines or min(lines) < where.line or not first_value:
+            return None
+        name = identifier(attribute.removeprefix("self."), {*OWN_NAMES, *where.locals})
+        if attribute not in self._provided:
+            self._provided[attribute] = where
+            self.carried.before.append(ast.Assign([ast.Name(name, ast.Store())], first_value, lineno=0))
+        return name
+
+    def _is_plain_object(self, root: ast.Name | None, where: Namespace) -> bool:
+        """Whether a variable holds an object of the script's, such as a data loader, that can come along whole."""
+        value = where.value(root) if root else None
+        if not root or not values.is_users(type(value)) or values.is_old(value) or not values.has_methods(value):
+            return False
+        try:
+            self._name(root, where)
+        except NotCarried:
+            return False
+        return True
 
     @staticmethod
     def _library_attribute(old: Any, module: ModuleType, value: Any) -> ast.expr | None:
@@ -364,7 +420,7 @@ class Carrier:
             if other is value:
                 return
             raise NotCarried(f"`{name}` means two things")
-        if values.is_old(value) and not self._calls.has_new_form(value):
+        if values.is_old(value) and not values.has_new_form(value):
             raise NotCarried(f"it uses `{name}`")
         self._provided[name] = where
         try:
@@ -456,37 +512,41 @@ class Carrier:
         function = callee.__func__ if isinstance(callee, MethodType) else callee
         if not isinstance(function, FunctionType) or not values.is_users(function):
             return None
+        if callee is not function and self._is_plain_object(values.root_of(old.func), where):
+            return None
         definition = script_source.definition_of(function.__code__)
         if not isinstance(definition, ast.FunctionDef) or definition.decorator_list or self._depth > 8:
             raise NotCarried(f"`{function.__name__}` is decorated, recursive or has no source")
         given = values.arguments_of(old, definition, is_bound=callee is not function)
         if given is None:
-            raise NotCarried(f"`{function.__name__}` takes *args or **kwargs")
+            return None
         fixed = {definition.args.args[0].arg: callee.__self__} if callee is not function else {}
         passed = {}
         for name, argument in given.items():
             value = where.value(argument)
             root = values.root_of(argument)
             is_changing = root is not None and root.id in self._bound.get(where, ())
+            if root is not None:
+                is_changing = is_changing and not self._holdings.is_gathered(root.id, where)
+                is_changing = is_changing or (root is argument and self._is_plain_object(root, where))
             is_object = (
                 values.is_old(value)
                 or Flags.holds_flags(value)
                 or (value is not UNKNOWN and values.is_users(type(value)))
             )
-            if (
-                not is_changing
-                and not self._calls.has_new_form(value)
-                and (is_object or ast.unparse(argument) == "None")
-            ):
+            if not is_changing and not values.has_new_form(value) and (is_object or ast.unparse(argument) == "None"):
                 fixed[name] = value
             else:
                 passed[name] = self.expression(argument, where)
-        name = self._helper(function, definition, fixed, list(passed))
+        name = self._helper(function, definition, fixed, {key: where.value(given[key]) for key in passed})
         return ast.Call(ast.Name(name, ast.Load()), list(passed.values()), [])
 
     def _helper(
-        self, function: FunctionType, definition: ast.FunctionDef, fixed: dict[str, Any], parameters: list[str]
+        self, function: FunctionType, definition: ast.FunctionDef, fixed: dict[str, Any], given: dict[str, Any]
     ) -> str:
+        """`given` has the last value of each parameter that stays."""
+        parameters = list(given)
+        examples = {name: value for name, value in given.items() if values.has_new_form(value)}
         key = function, *map(id, fixed.values()), *parameters
         if key not in self._helpers:
             cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
@@ -495,6 +555,8 @@ class Carrier:
                 function.__code__, function.__code__.co_filename, function.__globals__, known, body=definition.body
             )
             self._bound[inner] = {*parameters, *values.stored_names(*definition.body)}
+            # A parameter must not be taken for a global of the same name.
+            inner.locals |= {each: examples.get(each, UNKNOWN) for each in self._bound[inner] - known.keys()}
             runs, left_out = len(self.carried.runs), dict(self.carried.left_out)
             self._depth += 1
             try:
@@ -507,20 +569,57 @@ class Carrier:
             if reasons and not any(run.trains for run in own_runs):
                 self.carried.left_out = left_out
                 raise NotCarried(f"in `{function.__name__}`, {reasons[0]}")
-            name = identifier(function.__name__, {*OWN_NAMES, *(each for each, _ in self._helpers.values())})
+            name = self._free_name(function.__name__)
             new: Any = statement(f"def {name}({', '.join(map(self._renamed, parameters))}): pass")
             new.body = _filled(body)
-            names = (
-                {node.id for node in ast.walk(new) if isinstance(node, ast.Name)}
-                - values.stored_names(*body)
-                - set(parameters)
-            )
-            inside = {*OWN_NAMES - {"to_numpy"}, *values.stored_names(*self.carried.before, *self._region)}
-            (self.carried.outside if names.isdisjoint(inside) and not own_runs else self.carried.before).append(new)
+            self._define(new, is_pure=not own_runs)
+            self._holdings.returned[name] = self._holdings.returned.get(inner)
             self._helpers[key] = name, own_runs
         name, own_runs = self._helpers[key]
         self.carried.runs += own_runs
         return name
+
+    def _free_name(self, name: str) -> str:
+        return identifier(name, {*OWN_NAMES, *(each for each, _ in self._helpers.values())})
+
+    def _define(self, new: ast.FunctionDef | ast.ClassDef, is_pure: bool) -> None:
+        """Put a definition at the top of the file, or inside `train` if it needs something from there."""
+        read = {node.id for node in ast.walk(new) if isinstance(node, ast.Name)} - values.all_stored_names(new)
+        inside = {*OWN_NAMES - {"to_numpy"}, *values.stored_names(*self.carried.before, *self._region)}
+        (self.carried.outside if read.isdisjoint(inside) and is_pure else self.carried.before).append(new)
+
+    def _copy(self, value: Any) -> str:
+        """Bring a class or a function along as it is. It must have nothing to do with TensorFlow."""
+        if value not in self._helpers:
+            definition, home = values.definition_of(value)
+            if definition is None or home is None:
+                raise NotCarried(f"`{value.__name__}` is not defined at the top of a file")
+            # Named first, since it may refer to itself.
+            self._helpers[value] = self._free_name(value.__name__), []
+            try:
+                new = self._whole(definition, home)
+            except (NotCarried, Needless) as error:
+                del self._helpers[value]
+                raise NotCarried(f"in `{value.__name__}`, {error or 'it works on the session'}") from None
+            new.name = self._helpers[value][0]
+            self._define(new, is_pure=True)
+        return self._helpers[value][0]
+
+    def _whole(self, old: Any, home: dict[str, Any]) -> Any:
+        if any(isinstance(node, ast.Import | ast.ImportFrom | ast.Global) for node in ast.walk(old)):
+            raise NotCarried("it imports a module, or sets a global")
+        inner = Namespace(compile("", home["__file__"], "exec"), home["__file__"], home, {})
+        self._bound[inner] = values.all_stored_names(old) if isinstance(old, ast.FunctionDef) else set()
+        if isinstance(old, ast.FunctionDef):
+            inner.locals |= dict.fromkeys(self._bound[inner], UNKNOWN)
+            return self._with_children(old, inner)
+        new = self._with_children(ast.ClassDef(**{**vars(old), "body": []}), inner)
+        self._bound[inner] = values.stored_names(*old.body)
+        new.body = [
+            self._whole(each, home) if isinstance(each, ast.FunctionDef) else self._with_children(each, inner)
+            for each in old.body
+        ]
+        return new
 
 
 def _filled(statements: list[ast.stmt]) -> list[ast.stmt]:

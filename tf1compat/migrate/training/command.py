@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from tf1compat._messages import BadInput
+from tf1compat._messages import BadInput, Error, Unsupported
 from tf1compat.crosscheck import Settings
 from tf1compat.migrate.project import project_of
 from tf1compat.migrate.training import parsers
@@ -34,7 +36,8 @@ def migrate(script: Script, output: str, settings: Settings, force: bool, verify
     def job(training: Training, observer: Observer) -> int:
         from tf1compat.migrate.training import program, proof, report
 
-        written = program.write(training, observer, script, project, folder)
+        with _naming_faults(training):
+            written = program.write(training, observer, script, project, folder)
         if os.getcwd() != started_in:
             written.notes.append(f"Relative paths start from {os.getcwd()}, where the script had moved to.")
         shown = proof.verify(written, training, settings) if verify else None
@@ -67,6 +70,22 @@ def with_observed(script: Script, job: Callable[[Training, Observer], int]) -> N
 
     parsers.watch()
     with_training(script, when_stopped, observe)
+
+
+@contextlib.contextmanager
+def _naming_faults(training: Training) -> Iterator[None]:
+    """Scripts vary without end, and one that trips the writer is declined like any other."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise Unsupported(
+            f"{training.location}: nothing was written, because this script has a form that the writer does not know",
+            f"It met {type(error).__name__} at {os.path.basename(place.filename)}:{place.lineno}: {str(error)[:200]}",
+            "Port it by hand, and check the port with `tf1compat compare --training --against`.",
+        ) from None
 
 
 def _check_free(folder: str, output: str, force: bool) -> None:

@@ -32,11 +32,19 @@ class Flag:
     value: Any
     type: type | None
     help: str
+    #: Whether `--noname` turns it off, as with absl.
+    has_negation: bool = False
 
-    def declaration(self) -> str:
-        is_positional, is_list = not self.spellings[0].startswith("-"), isinstance(self.value, list | tuple)
+    @property
+    def is_positional(self) -> bool:
+        return not self.spellings[0].startswith("-")
+
+    def declaration(self, is_fixed: bool) -> str:
+        is_positional, is_list = self.is_positional, isinstance(self.value, list | tuple)
         kind = self.type or type(next(iter(self.value), "") if is_list else self.value)
         options: dict[str, object] = {"type": {int: "int", float: "float", bool: "boolean"}.get(kind)}
+        if is_fixed and not is_list:
+            options["type"] = f"only({self.value!r})"
         options["nargs"] = "'*'" if is_list else "'?'" if is_positional or kind is bool else None
         options["const"] = True if kind is bool else None
         if not is_positional and self.spellings[0].lstrip("-").replace("-", "_") != self.name:
@@ -73,6 +81,8 @@ class Flags:
 
     def __init__(self) -> None:
         self.reads: dict[tuple[str, Location], Read] = {}
+        #: Whether the script has begun its first step.
+        self.is_training = False
         self._watch_absl()
         self._watch_argparse()
 
@@ -83,7 +93,7 @@ class Flags:
         if not is_user_file(frame.f_code.co_filename):
             return value
         place = Location(frame.f_code.co_filename, frame.f_lineno)
-        read = self.reads.setdefault((name, place), Read(new_name(name), place))
+        read = self.reads.setdefault((name, place), Read(new_name(name), place, is_late=self.is_training))
         return settings.traced(value, f"flags.{read.flag}", frozenset([read]))
 
     def _watch_absl(self) -> None:
@@ -125,7 +135,7 @@ class Flags:
         program reads, and `built_in` those whose value is known to be spelled out in it too.
         """
         found = set(built_in) | (self.all().keys() - set(written))
-        for read in self.reads.values():
+        for read in (each for each in self.reads.values() if not each.is_late):
             is_lost = read.lost_at is not None and not is_accounted(read.lost_at)
             if is_lost or not (read.has_arrived or is_accounted(read.place)):
                 found.add(read.flag)
@@ -148,6 +158,7 @@ def _of_absl() -> list[Flag]:
                     value,
                     kind,
                     _help(flag.help if is_helpful else ""),
+                    has_negation=type(value) is bool,
                 )
             )
     return found

@@ -70,7 +70,7 @@ class Loops:
         self._frames = [each for each in observer.stack if each.is_users]
         self._stack = _namespaces(self._frames)
         update = next(run for run in self.training.runs if run.updates).updates[0]
-        self._building = {(place.invocation.code, place.line) for place in runs.recording.stack(update)}
+        self._building = {(place.invocation.code, place.line) for place in runs.stack(update)}
 
     def write(self) -> Loop:
         found = None if self.services.owns_loop else self._find()
@@ -86,11 +86,13 @@ class Loops:
         loop.carried.runs += self._extra.values()
         return loop
 
-    def give_up_all_but_training(self, reason: str) -> bool:
-        """Leave out the runs that do not train. False if there are none."""
-        if summaries := self._extra.pop("summaries", None):
+    def give_up(self, runs: list[Run], reason: str) -> bool:
+        """Leave out some runs from now on. False if none of them can be."""
+        if (summaries := self._extra.get("summaries")) and summaries in runs:
+            del self._extra["summaries"]
             self.runs.lost_summaries |= {each.op: ops.location(each.op) for each in summaries.outputs[0].values()}
-        return bool(summaries) or self.calls.refuse_all_but_training(reason)
+            return True
+        return self.calls.refuse(runs, reason)
 
     # The script's own loop.
 
@@ -131,12 +133,10 @@ class Loops:
         regular = {run.updates for run in self.training.runs if run.updates}
         made = [run for run in carried.runs if run.trains]
         if not all(any(run.writes >= set(updates) for run in made) for updates in regular):
-            place, reason = next(
-                iter(carried.left_out.items()), (self.training.location, "its training run was not found")
-            )
-            place, reason = next(
-                ((p, r) for p, r in carried.left_out.items() if p == self.training.location), (place, reason)
-            )
+            around = [Location(each.frame.f_code.co_filename, each.line) for each in self._frames]
+            causes = [carried.dropped_with[line] for line in around if line in carried.dropped_with]
+            place = next(iter(causes or carried.left_out), self.training.location)
+            reason = carried.left_out.get(place, "its training run was not found")
             return None, f"at {place}, {reason}"
         loop = Loop(body, carried, is_the_scripts=True)
         needed = {run for run in made if any(run.writes >= set(updates) for updates in regular)}
@@ -212,6 +212,8 @@ class Loops:
             loop.notes.append(
                 "The number of steps could not be told. Training goes on until the data ends, or for --steps."
             )
+        elif self.services.last_step is None:
+            loop.notes.append(f"The plain loop takes --{last.removeprefix('flags.')} for its number of steps.")
         shown = ", ".join(
             f"{name} {{float(tf.reduce_mean({name})):.4f}}" if not is_scalar else f"{name} {{{name}:.4f}}"
             for name, is_scalar in losses
@@ -255,7 +257,14 @@ class Loops:
     def _last_step(self) -> str | None:
         if self.services.last_step is not None:
             return settings.source_of(self.services.last_step)
+        # The flag must be one that the loop's own function read.
+        definitions = {
+            each.frame.f_code.co_filename: script_source.definition_of(each.frame.f_code) for each in self._frames[-2:]
+        }
+        text = "\n".join(ast.unparse(each) for each in definitions.values() if isinstance(each, ast.FunctionDef))
+        text = text or "\n".join(ast.unparse(each) for where in self._stack for each in where.body)
         named = [name for name, flag in self.flags.items() if _STEP_FLAG.match(name) and type(flag.value) is int]
+        named = [name for name in named if re.search(rf"\.{name}\b", text)]
         return f"flags.{named[0]}" if len(named) == 1 and not self.services.owns_loop else None
 
     def _log_steps(self) -> Any:
@@ -312,7 +321,7 @@ class Loops:
             every = settings.source_of(services.summary_steps or 100)
             writing = call(
                 "write_summaries",
-                f"summary_writer({self.folder()})",
+                f"writer_for({self.folder()})",
                 run.source(["batch"][: len(run.batches)], {}),
                 step,
             )
@@ -343,7 +352,8 @@ def _namespaces(frames: list[Frame]) -> list[Namespace]:
             frame.f_globals,
             frame.f_globals if is_module else each.values | dict(frame.f_locals),
             list(_earlier(definition.body if definition else [], each.line)),
-            at_start=each.values,
+            at_start=each.values | each.attributes,
+            line=each.line,
         )
         if found and isinstance(definition, ast.FunctionDef):
             caller = script_source.definition_of(frames[index - 1].frame.f_code)

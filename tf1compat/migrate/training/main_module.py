@@ -5,37 +5,66 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 from tf1compat.codegen.formatting import formatted, import_block
-from tf1compat.codegen.module import comment, indented
+from tf1compat.codegen.literals import call
+from tf1compat.codegen.module import comment, identifier, indented
 from tf1compat.codegen.training import assembly
 from tf1compat.codegen.training.assembly import Written
+from tf1compat.migrate.draft import statement
 from tf1compat.migrate.training.flags import Flag
 from tf1compat.migrate.training.loop import Loop
 
 #: A checkpoint of the values that the script loaded or assigned before it trained.
 START = "start/values"
 _IMPORTS = {
-    **{name: f"import {name}" for name in ("argparse", "functools", "inputs", "itertools", "os", "sys", "time")},
+    **{name: f"import {name}" for name in ("argparse", "contextlib", "inputs", "itertools", "os", "sys", "time")},
     "Path": "from pathlib import Path",
     "Checkpoints": "from checkpoints import Checkpoints",
     "Trainer": "from trainer import Trainer",
 }
 
 
+class Start(NamedTuple):
+    """What decides the variables' first values."""
+
+    #: Source for the folder whose latest checkpoint is resumed from.
+    folder: str | None
+    #: Whether the program comes with a checkpoint at START.
+    has_values: bool
+    seed: int | None
+
+
 def loop_source(loop: Loop, written: Written, iterators: Mapping[str, str]) -> str:
     """The script's constants and functions, then `train`. `iterators` has the call that makes each one's dataset."""
-    opening = [ast.parse(f"{name} = iter({dataset})").body[0] for name, dataset in iterators.items()]
-    function = ast.parse("def train(flags, trainer, checkpoints): pass").body[0]
-    function.body = [*opening, *loop.carried.before, *loop.body]  # type: ignore[attr-defined]
-    tree = ast.Module([*sorted(loop.carried.outside, key=lambda each: isinstance(each, ast.FunctionDef)), function], [])
+    opening = [statement(f"{name} = iter({dataset})") for name, dataset in iterators.items()]
+    function: Any = statement("def train(flags, trainer, checkpoints): pass")
+    function.body = [*opening, *loop.carried.before, *loop.body]
+    tree = ast.Module([*loop.carried.outside, function], [])
     _drop_unread(tree)
+    start = sum(each in opening for each in function.body)
+    function.body[start:start] = _take_batches_inside(tree, loop)
     source = ast.unparse(ast.fix_missing_locations(tree))
     # Python 3.10 puts the targets of an assignment in parentheses.
     source = re.sub(r"(?m)^( *)\(([\w, ]+)\) = ", r"\1\2 = ", source)
     for method, attributes in written.plain_reads.items():
         source = source.replace(f"trainer.{method}()", f"trainer.{attributes}")
     return source
+
+
+def _take_batches_inside(tree: ast.Module, loop: Loop) -> list[ast.stmt]:
+    """Have each step that takes nothing but batches called through `fed_by`. Returns the statements for that."""
+    steps = {f"trainer.{run.method.name}" for run in loop.carried.runs if run.trains and run.batches and not run.fed}
+    taken = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    made: dict[str, str] = {}
+    for node in [node for node in ast.walk(tree) if isinstance(node, ast.Call) and ast.unparse(node.func) in steps]:
+        if ":=" not in (text := ast.unparse(node)):
+            method = ast.unparse(node.func)
+            source = call("fed_by", method, *re.findall(r"(\w+)\.get_next\(\)", text))
+            name = made.setdefault(source, identifier(method.removeprefix("trainer."), {*taken, *made.values()}))
+            node.func, node.args = ast.Name(name, ast.Load()), []
+    return [statement(f"{name} = {source}") for source, name in made.items()]
 
 
 def _drop_unread(tree: ast.Module) -> None:
@@ -77,10 +106,7 @@ def _calls_own(statement: ast.stmt, tree: ast.Module) -> bool:
     return any(name in own or name.startswith("trainer.") for name in calls)
 
 
-def _parser(
-    flags: Mapping[str, Flag], fixed: Collection[str], read: Collection[str], takes_words: bool, can_export: bool
-) -> list[str]:
-    declared = [flag for flag in flags.values() if flag.name not in fixed or flag.spellings[0] != f"--{flag.name}"]
+def _parser(flags: Mapping[str, Flag], fixed: Collection[str], takes_words: bool, can_export: bool) -> list[str]:
     lines = [
         "parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)",
         "add = parser.add_argument",
@@ -89,41 +115,28 @@ def _parser(
         'add("--save-v1", metavar="PREFIX", help="save a checkpoint at the end")',
         *(['add("--export", metavar="PATH", help="save a .keras file or a SavedModel")'] if can_export else []),
         'add("--jit", action="store_true", help="compile the step with XLA")',
-        *(flag.declaration() for flag in declared),
     ]
-    if set(fixed) - {flag.name for flag in declared}:
-        lines += [
-            "for name, value in FIXED.items():",
-            "    if parser.get_default(name) is None:",
-            "        kind = {bool: boolean, int: float, float: float}.get(type(value), str)",
-            '        add(f"--{name}", type=kind, nargs="?", const=True, default=value)',
-        ]
-        if len(lines) and not {flag.name for flag in declared} & set(fixed):
-            lines[-3:] = [line.removeprefix("    ") for line in lines[-2:]]
-        else:
-            names = sorted({flag.name for flag in declared} & set(fixed))
-            lines[-3] = f"    if name not in {names!r}:"
+    # Positional arguments must keep their order, fixed or not.
+    for flag in flags.values():
+        if flag.name not in fixed or flag.is_positional:
+            lines.append(flag.declaration(is_fixed=flag.name in fixed))
+    if options := [flags[name] for name in sorted(fixed) if not flags[name].is_positional]:
+        spellings = {each.name: list(each.spellings) for each in options if each.spellings != (f"--{each.name}",)}
+        lines.append(call("add_fixed", "parser", "FIXED", **spellings))
+    words = "with_negations(parser, words)" if any(flag.has_negation for flag in flags.values()) else "words"
     if takes_words:
         lines += [
             "# The script read its other arguments from sys.argv.",
-            "flags, sys.argv[1:] = parser.parse_known_args(words)",
+            f"flags, sys.argv[1:] = parser.parse_known_args({words})",
             "sys.argv[1:] = sys.argv[1:] or WORDS",
         ]
-    else:
-        lines.append("flags = parser.parse_args(words)")
-    if fixed:
-        lines += [
-            "for name, value in FIXED.items():",
-            "    if getattr(flags, name) != value:",
-            '        parser.error(f"--{name} is built in as {value!r}. See README.md.")',
-            *(["    setattr(flags, name, value)"] if set(fixed) & set(read) else []),
-        ]
-    return ["def parse_flags(words=None):", *indented([*lines, "return flags"])]
+    lines.append("return flags" if takes_words else f"return parser.parse_args({words})")
+    return ["def parse_flags(words=None):", *indented(lines)]
 
 
-def _main(
-    loop: Loop, written: Written, steps: list[str], folder: str | None, has_start: bool, seed: int | None
-) -> list[str]:
+def _main(loop: Loop, written: Written, start: Start) -> list[str]:
+    folder, has_start, seed = start
+    steps = dict.fromkeys(run.method.name for run in loop.carried.runs if run.trains)
     lines = ["flags = parse_flags()"]
     if "logging" in loop.carried.imports:
         lines.append('logging.basicConfig(level=logging.INFO, format="%(message)s")')
@@ -137,7 +150,7 @@ def _main(
         lines += ["else:", f'    checkpoints.restore(Path(__file__).parent / "{START}", partial=True)']
     lines += [
         "if flags.jit:",
-        *(f"    trainer.{name} = tf.function(trainer.{name}, jit_compile=True)" for name in steps),
+        *(f"    trainer.{name} = tf.function(trainer.{name}, autograph=False, jit_compile=True)" for name in steps),
     ]
     training = "train(flags, trainer, checkpoints)"
     lines += ["with contextlib.suppress(StepsTaken):", f"    {training}"] if loop.stops_by_raising else [training]
@@ -154,31 +167,21 @@ def source(
     written: Written,
     flags: Mapping[str, Flag],
     fixed: Collection[str],
-    read: Collection[str],
     words: Collection[str],
-    **main: object,
+    start: Start,
 ) -> str:
-    """`training` is from `loop_source`. `read` has the flags that are read, and `words` the script's arguments."""
+    """`training` is from `loop_source`, and `words` has the script's arguments."""
     takes_words = "sys.argv" in training
     constants = [f"WORDS = {list(words)!r}"] if takes_words else []
-    if fixed:
+    if options := {name: flags[name].value for name in sorted(fixed) if not flags[name].is_positional}:
         constants += comment("These decided what was written, so other values need the script migrated again.", 0)
-        constants.append(f"FIXED = { ({name: flags[name].value for name in sorted(fixed)})!r}")
-    steps = list(dict.fromkeys(run.method.name for run in loop.carried.runs if run.trains))
-    parser = _parser(flags, fixed, read, takes_words, written.can_export)
-    closing = "\n".join([*parser, *_main(loop, written, steps, **main)])  # type: ignore[arg-type]
-    used = assembly.names_in(training) | assembly.names_in(closing)
-    helpers = [
-        text for name, text in assembly.definitions_in(assembly.support_file("loop_helpers.py")).items() if name in used
-    ]
-    first_function = re.search(r"(?m)^def ", training)
-    assert first_function
-    body = "\n".join(
-        [*constants, training[: first_function.start()], *helpers, training[first_function.start() :], closing]
-    )
+        constants.append(f"FIXED = {options!r}")
+    parser = _parser(flags, fixed, takes_words, written.can_export)
+    body = "\n".join([*constants, training, *parser, *_main(loop, written, start)])
     used = assembly.names_in(body)
-    known = {"contextlib": "import contextlib", **_IMPORTS, **loop.carried.imports}
-    imports = assembly.library_imports(used & {"tf", "np"} - known.keys()) | {
-        text for name, text in known.items() if name in used
-    }
+    helpers = assembly.definitions_in(assembly.support_file("helpers.py"))
+    known = {name: f"from helpers import {name}" for name in helpers}
+    known |= _IMPORTS | loop.carried.imports
+    imports = assembly.library_imports(used & {"tf", "np"} - known.keys())
+    imports |= {text for name, text in known.items() if name in used}
     return formatted(f'"""{title}"""\n\n{import_block(imports, assembly.OWN_MODULES)}\n\n{body}\n')

@@ -14,11 +14,15 @@ import tensorflow as tf
 
 from tf1compat._locations import Location, current_user_line, is_user_file
 from tf1compat.codegen.training import tracing
-from tf1compat.graph import steps
+from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import Layer, sessions
-from tf1compat.migrate.training.flags import Flags
+from tf1compat.migrate.training.flags import Flags, is_literal
+from tf1compat.pipeline import survey
+from tf1compat.pipeline.wiring import Wiring
+from tf1compat.program import launcher
 from tf1compat.program.looking import Looking
+from tf1compat.training import notes
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Frame:
     line: int
     #: Its variables at that moment. The frame itself has them as they were when the script was stopped.
     values: dict[str, object]
+    #: Likewise the plain attributes of its `self`.
+    attributes: dict[str, object]
 
     @property
     def is_users(self) -> bool:
@@ -53,8 +59,10 @@ class Observer:
         if Looking.in_job() or threading.current_thread().daemon:
             return proceed(run)
         self.feeds[current_user_line()].add(frozenset(reference.deref() for reference in run.feeds))
-        if not self.stack and steps.is_training_step(run.needed_ops()):
-            self.stack = [Frame(frame, frame.f_lineno, dict(frame.f_locals)) for frame in _frames()]
+        is_training = run.once(_note_batches)
+        if not self.stack and is_training:
+            self.stack = [Frame(frame, frame.f_lineno, dict(frame.f_locals), _attributes(frame)) for frame in _frames()]
+            self.flags.is_training = True
         elif not self.stack:
             self._note_writes(run)
         return proceed(run)
@@ -71,10 +79,28 @@ class Observer:
                 self.preset[steps.written_variable(write)] = current_user_line()
 
 
+def _note_batches(run: sessions.Run) -> bool:
+    """Whether a run trains. If so, have its description take each batch where the written dataset will end."""
+    if not steps.is_training_step(run.needed_ops()):
+        return False
+    graph = run.session.graph
+    behind = steps.needed_ops([*run.fetched, *run.targets], run.fed_names, stop_at=ops.DEQUEUES_AND_READS)
+    for dequeue in filter(survey.dequeues_data, ops.in_order(behind)):
+        batch = survey.batch_of(dequeue, Wiring.of(graph))
+        notes.of(graph).batches.append(batch if tf.nest.is_nested(batch) else (batch,))
+    return True
+
+
+def _attributes(frame: FrameType) -> dict[str, object]:
+    owner = frame.f_locals.get("self") if is_user_file(frame.f_code.co_filename) else None
+    return {f"self.{name}": value for name, value in getattr(owner, "__dict__", {}).items() if is_literal(value)}
+
+
 def _frames() -> list[FrameType]:
+    """The script's stack, without whatever started it."""
     frame: FrameType | None = sys._getframe(1)
     found = []
-    while frame:
+    while frame and frame.f_code is not launcher.execute.__code__:
         found.append(frame)
         frame = frame.f_back
     return found[::-1]

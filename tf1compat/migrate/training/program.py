@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,17 +19,19 @@ import tensorflow as tf
 from tf1compat._locations import Location
 from tf1compat._messages import Unsupported, counted
 from tf1compat.codegen import script_source
+from tf1compat.codegen.assembly import Assembly
 from tf1compat.codegen.formatting import formatted
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, printable
 from tf1compat.codegen.training import assembly, settings
 from tf1compat.codegen.training.assembly import Written
-from tf1compat.codegen.training.scope import BY_HAND
+from tf1compat.codegen.training.scope import BY_HAND, Method
 from tf1compat.graph import ops
 from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.migrate import migration, proof
 from tf1compat.migrate.migration import Translation
 from tf1compat.migrate.training import main_module
+from tf1compat.migrate.training.flags import Flag
 from tf1compat.migrate.training.loop import Loop, Loops
 from tf1compat.migrate.training.observing import Observer
 from tf1compat.migrate.training.runs import Run, Runs
@@ -38,6 +40,9 @@ from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Map
 from tf1compat.program.launcher import Script
 from tf1compat.training.description import Training
+from tf1compat.training.lifting import variables_of
+
+_FOLDER_FLAG = re.compile(r"(?i)(dir|directory|folder|path)$")
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
     loops = Loops(observer, runs, flags)
     loop, used, written = _loop_and_model(loops, training)
     pipelines = [each for each in runs.iterators if any(each in run.batches for run in used)]
-    inputs, notes = None, [*written.notes, *loop.notes]
+    inputs, notes = None, [*written.notes, *loop.notes, *_towers(training)]
     name = printable(os.path.basename(script.target))[:50]
     iterators = {}
     if pipelines:
@@ -71,23 +76,24 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
         notes += [*proof.limits_of(inputs), *inputs.notes]
         inputs = migration.with_relative_paths(inputs, project, folder)
         iterators = {
-            runs.iterators[each.description]: _dataset(function, each, flags)
-            for function, each in inputs.assemblies.items()
+            runs.iterators[each.description]: _dataset(function, each) for function, each in inputs.assemblies.items()
         }
     training_source = main_module.loop_source(loop, written, iterators)
     resumes_from = loops.folder() if loops.services.save_seconds or loops.services.save_steps else None
     model_source = "\n".join(module.definitions() for module in written.modules.values())
     read = set(re.findall(r"\bflags\.(\w+)", "\n".join([training_source, model_source, resumes_from or ""])))
-    fixed = observer.flags.fixed(_accounting(loop, training, runs), read, _built_in(used, pipelines, model_source))
+    fixed = observer.flags.fixed(
+        _accounting(loop), read, _built_in([runs.as_built(run.method) for run in used], pipelines, model_source)
+    )
+    fixed -= _output_folders(flags, read, model_source + (inputs.source if inputs else ""))
     start = _start(training, observer, written)
+    first_values = main_module.Start(resumes_from, bool(start), settings.plain(training.graph.seed))
+    title = f"Trains as {name} did, with Keras 3 and tf.data."
+    main = main_module.source(title, training_source, loop, written, flags, fixed, script.args, first_values)
+    helpers = assembly.excerpt("helpers.py", assembly.names_in(main))
     files = {
-        "train.py": main_module.source(
-            f"Trains as {name} did, with Keras 3 and tf.data.",
-            *(training_source, loop, written, flags, fixed, read, script.args),
-            folder=resumes_from,
-            has_start=bool(start),
-            seed=settings.plain(training.graph.seed),
-        ).encode(),
+        "train.py": main.encode(),
+        **({"helpers.py": helpers.encode()} if helpers else {}),
         **_module_files("model.py", written.modules["model.py"], f"The model of {name}."),
         **_module_files("trainer.py", written.modules["trainer.py"], f"The training step of {name}."),
         **(inputs.files if inputs else {}),
@@ -109,22 +115,46 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
 
 
 def _loop_and_model(loops: Loops, training: Training) -> tuple[Loop, list[Run], Written]:
-    """If a run that does not train can't be written, the program is written without any such run."""
-    variables = [each.source for each in training.variables]
+    """A run that does not train and can't be written is left out, and listed."""
+    runs = loops.runs
+    variables = [each for each in variables_of(runs.recording.graph) if each.op.name in training.start]
     while True:
         loop = loops.write()
         used = sorted(dict.fromkeys(loop.carried.runs), key=lambda run: not run.trains)
         try:
-            return loop, used, assembly.write([run.method for run in used], variables, training.start)
+            return loop, used, assembly.write([runs.as_built(run.method) for run in used], variables, training.start)
         except Unsupported as error:
-            if not loops.give_up_all_but_training(str(error.args[0]).rstrip(".")):
+            guilty = [run for run in used if run.method.name == getattr(error, "method", run.method.name)]
+            if not loops.give_up([run for run in guilty if not run.trains], str(error.args[0]).rstrip(".")):
                 raise
 
 
-def _dataset(function: str, pipeline: object, flags: Collection[str]) -> str:
+def _towers(training: Training) -> list[str]:
+    """A note if one update is made of the gradients of several losses."""
+    for run in training.runs:
+        if len(run.objectives) > 1 and len({frozenset(each.gradients) for each in run.objectives}) == 1:
+            return [
+                f"{run.location}: the {len(run.objectives)} towers share their layers, and run on one device. "
+                "To use several devices, keep one tower and run the step under tf.distribute.MirroredStrategy."
+            ]
+    return []
+
+
+def _output_folders(flags: Mapping[str, Flag], read: Collection[str], source: str) -> set[str]:
+    """The flags for places that only the loop uses. Clearing or making such a folder shapes nothing."""
+    return {
+        name
+        for name in flags.keys() & read
+        if _FOLDER_FLAG.search(name)
+        and isinstance(value := flags[name].value, str)
+        and not re.search(rf"[\"'/]{re.escape(os.path.basename(os.path.normpath(value)))}[\"'/]", source)
+    }
+
+
+def _dataset(function: str, pipeline: Assembly) -> str:
     """The call that makes a dataset, given the flags that it can follow."""
-    description, parameters = pipeline.description, pipeline.factory.parameters  # type: ignore[attr-defined]
-    if pipeline.generators:  # type: ignore[attr-defined]
+    description, parameters = pipeline.description, pipeline.factory.parameters
+    if pipeline.generators:
         raise Unsupported(
             f"{description.location}: the script's own Python feeds this queue, and can't be carried into a dataset",
             "Write the input with plain `tf1compat migrate`, which takes a generator.",
@@ -141,7 +171,9 @@ def _dataset(function: str, pipeline: object, flags: Collection[str]) -> str:
     return call(f"inputs.{function}", **given)
 
 
-def _accounting(loop: Loop, training: Training, runs: Runs) -> object:
+def _accounting(
+    loop: Loop,
+) -> Callable[[Location], bool]:
     """Tells the lines whose use of a flag is carried over, or has no bearing on the new program."""
     harmless = re.compile(
         r"(?i)^(print\b|\S*log(ging|ger)?\.\w+\(|assert\b)|Supervisor\(|Monitored\w*Session\(|learning\.train\(|FileWriter\("
@@ -155,13 +187,13 @@ def _accounting(loop: Loop, training: Training, runs: Runs) -> object:
     return is_accounted
 
 
-def _built_in(used: list[Run], pipelines: list[Description], model_source: str) -> set[str]:
+def _built_in(methods: list[Method], pipelines: list[Description], model_source: str) -> set[str]:
     """The flags whose value reached the input's decoders, or is still spelled out somewhere in the model."""
     decoding = [op for each in pipelines for stage in each.stages(Map) for op in stage.fragment.ops]
     numbers = [number for op in decoding for number in settings.numbers_in(op)]
     bare = settings.bare_numbers(model_source) - {0, 1}
     sizes = {parent for each in pipelines for dequeue in each.dequeues for parent in ops.parents(dequeue)}
-    for op in sizes.union(*(run.method.needed for run in used)):
+    for op in sizes.union(*(method.needed for method in methods)):
         for number in settings.numbers_in(op):
             value = settings.plain(number)
             is_factor = isinstance(value, int) and value > 3 and any(each and each % value == 0 for each in bare)

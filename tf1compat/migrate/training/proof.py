@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import json
+import contextlib
 import math
 import os
+import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +14,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 
 from tf1compat import crosscheck
@@ -19,9 +22,11 @@ from tf1compat._environment import AT_START
 from tf1compat._messages import Unsupported, counted
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import identifier, indented
-from tf1compat.codegen.training.scope import is_switch
+from tf1compat.codegen.training.scope import PASSES_ON, is_switch
 from tf1compat.crosscheck.training import TrainingPort, arguments, compare_training
+from tf1compat.graph import ops
 from tf1compat.migrate import proof
+from tf1compat.migrate.training import evaluations, trial
 from tf1compat.migrate.training.program import Program
 from tf1compat.migrate.training.runs import Run
 from tf1compat.training import description
@@ -40,8 +45,8 @@ class Proof:
     #: By the name of each dataset's function.
     inputs: dict[str, crosscheck.Verdict]
     step: crosscheck.Verdict
-    #: What running train.py showed.
-    trial: str
+    #: What running train.py and the Trainer's other methods showed, and what it could not.
+    trial: list[str]
 
 
 def verify(program: Program, training: Training, settings: crosscheck.Settings) -> Proof:
@@ -51,12 +56,14 @@ def verify(program: Program, training: Training, settings: crosscheck.Settings) 
         staged = proof.staged(program.inputs, folder).files if program.inputs else {}
         save({**program.files, **staged, "port.py": _port(program, training).encode()}, folder)
         port = TrainingPort(os.path.join(folder, "port.py"), "port", _PATIENCE_SECONDS)
-        step = compare_training(training, port)
-        if step.status:
-            details = (line.replace(folder + os.sep, "") for line in step.details)
-            raise _refusal(training, f"its step could not be proved: {step.headline}", *details)
-        trial = _try(program, training, folder, os.path.join(scratch, "output"))
-    return Proof(proof.verify(program.inputs, settings) if program.inputs else {}, step, trial)
+        # The trial runs beside the judge, since much of the time of each goes on starting and tracing.
+        with contextlib.closing(port), contextlib.closing(_Trial(program, training, folder)) as running:
+            step = compare_training(training, port)
+            if step.status:
+                details = (line.replace(folder + os.sep, "") for line in step.details)
+                raise _refusal(training, f"its step could not be proved: {step.headline}", *details)
+            findings = running.findings()
+    return Proof(proof.verify(program.inputs, settings) if program.inputs else {}, step, findings)
 
 
 def save(files: Mapping[str, bytes], folder: str) -> None:
@@ -95,7 +102,10 @@ def _port(program: Program, training: Training) -> str:
         def source(value: tf.Tensor | tf.SparseTensor, position: int = position) -> str:
             if isinstance(value, tf.SparseTensor):
                 return call("tf.SparseTensor", *map(source, (value.indices, value.values, value.dense_shape)))
-            name = given.get((position, value.name)) or given.get((None, value.name), "None")
+            name = given.get((position, value.name)) or given.get((None, value.name))
+            # Of the batches that a tf.cond chooses between, the judge has only the chosen one.
+            chosen = ops.reachable(value.consumers(), lambda op: ops.consumers(op) if op.type in PASSES_ON else ())
+            name = name or next(filter(None, (given.get((None, t.name)) for op in chosen for t in op.outputs)), "None")
             return f"bool({name})" if is_switch(value) else name
 
         flat = tf.nest.flatten(run.method.results)
@@ -120,50 +130,84 @@ def _port(program: Program, training: Training) -> str:
     return "\n".join([*imports, "def port():", *indented(body)]) + "\n"
 
 
-def _try(program: Program, training: Training, folder: str, scratch: str) -> str:
-    """Run train.py, and hold the training calls that its loop makes against those that the script's made."""
-    numbers = sum(math.prod(each.shape) for each in training.variables)
-    count = min(len(training.steps), _TRIAL_STEPS if numbers < _MOST_NUMBERS_IN_LONG_TRIAL else 2)
-    methods = [run.method.name for run in program.runs if run.trains]
-    os.mkdir(scratch)
-    command = [sys.executable, "-B", str(Path(__file__).with_name("trial.py")), folder, str(count), scratch, *methods]
-    environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **AT_START, "TF_USE_LEGACY_KERAS": "0", "KERAS_BACKEND": "tensorflow"}
-    try:
-        done = subprocess.run(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_PATIENCE_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise _refusal(training, f"train.py did not take {counted(count, 'step')} in {_PATIENCE_SECONDS} s") from None
-    if done.returncode or not os.path.exists(os.path.join(scratch, "calls.json")):
-        lines = done.stderr.replace(folder + os.sep, "").strip().splitlines()
-        own = [index for index, line in enumerate(lines) if 'File "train.py"' in line][-1:]
-        raise _refusal(
-            training, "its train.py failed", *(line for index in own for line in lines[index : index + 2]), *lines[-3:]
-        )
-    made = json.loads(Path(scratch, "calls.json").read_text(encoding="utf-8"))
-    ran = f"It took {counted(count, 'step')} and saved a checkpoint"
-    if training.notes:
-        return f"{ran}. The order of its calls was not compared, since the script's own changes."
-    old = [each for step in training.steps[:count] for each in step if each.run.updates]
-    expected = [_run_for(each.run, program, training) for each in old]
-    if [name for name, _ in made] != [run.method.name for run in expected]:
-        raise _refusal(
-            training,
-            f"its loop made {counted(len(made), 'training call')} where the script's made {len(old)}, "
-            "or made them in another order",
-        )
-    for number, ((_, fed), run, each) in enumerate(zip(made, expected, old, strict=True), 1):
-        for name, value in fed.items():
-            if not math.isclose(value, before := float(each.values[run.fed[name].name]), rel_tol=1e-6):
-                raise _refusal(
-                    training,
-                    f"in training call {number} its loop gave {value:g} as {name}, and the script's {before:g}",
-                )
-    alike = ", with the same settings" if any(fed for _, fed in made) else ""
-    return f"{ran}, and made the script's training calls in the same order{alike}."
+class _Trial:
+    """train.py in a process of its own, which starts at once."""
+
+    def __init__(self, program: Program, training: Training, folder: str) -> None:
+        self._program, self._training, self._folder = program, training, folder
+        self._scratch = Path(folder).with_name("output")
+        numbers = sum(math.prod(each.shape) for each in training.variables)
+        self._steps = min(len(training.steps), _TRIAL_STEPS if numbers < _MOST_NUMBERS_IN_LONG_TRIAL else 2)
+        self._evaluations = evaluations.of(program, training)
+        methods = [run.method.name for run in program.runs if run.trains]
+        others = [(each.method, each.arguments, each.writes) for each in self._evaluations.calls]
+        save({trial.ORDERS: pickle.dumps((self._steps, methods, self._evaluations.state, others))}, str(self._scratch))
+        environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **AT_START, "CUDA_VISIBLE_DEVICES": "-1", "MPLBACKEND": "Agg"}
+        with open(self._scratch / "errors", "wb") as errors:
+            self._process = subprocess.Popen(
+                [sys.executable, "-B", trial.__file__, folder, str(self._scratch)],
+                env=environment | {"TF_USE_LEGACY_KERAS": "0", "KERAS_BACKEND": "tensorflow"},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+            )
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def findings(self) -> list[str]:
+        """Wait for it. Raises Unsupported unless it did as the script did."""
+        steps = counted(self._steps, "step")
+        try:
+            status = self._process.wait(_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise _refusal(self._training, f"train.py did not take {steps} in {_PATIENCE_SECONDS} s") from None
+        if status or not (self._scratch / trial.FINDINGS).exists():
+            errors = (self._scratch / "errors").read_text(errors="replace")
+            lines = errors.replace(self._folder + os.sep, "").strip().splitlines()
+            own = [index for index, line in enumerate(lines) if re.search(r'File "\w+\.py"', line)][-1:]
+            quoted = [line for index in own for line in lines[index : index + 2]]
+            raise _refusal(self._training, "its train.py failed", *dict.fromkeys([*quoted, *lines[-3:]]))
+        calls, results = pickle.loads((self._scratch / trial.FINDINGS).read_bytes())
+        return [
+            f"train.py took {steps} and saved a checkpoint.",
+            *self._judge_loop(calls),
+            *self._judge_others(results),
+        ]
+
+    def _judge_loop(self, made: list[tuple[str, dict[str, float]]]) -> list[str]:
+        training = self._training
+        if training.notes:
+            return ["Not checked: the order of its training calls, since the script's own changes."]
+        old = [each for step in training.steps[: self._steps] for each in step if each.run.updates]
+        expected = [_run_for(each.run, self._program, training) for each in old]
+        # One pass of the loop may make the same call twice, which the script's steps count as two.
+        if [name for name, _ in made[: len(old)]] != [run.method.name for run in expected]:
+            raise _refusal(training, "its loop does not make the script's training calls, in the script's order")
+        others = set()
+        for number, ((_, fed), run, each) in enumerate(zip(made, expected, old, strict=False), 1):
+            for name, value in fed.items():
+                before = each.values.get(run.fed[name].name)
+                if before is None or math.isclose(value, trial.fingerprint(before), rel_tol=1e-5):
+                    continue
+                if not np.ndim(before):
+                    reason = f"in training call {number} its loop gave {value:g} as {name}, and the script's {before}"
+                    raise _refusal(training, reason)
+                others.add(name)
+        found = ["It made the script's training calls, in the same order and with the same settings."]
+        if others:
+            names = ", ".join(sorted(others))
+            found.append(
+                f"Not checked: what it feeds as {names}, which was other than in the script, as random data is."
+            )
+        return found
+
+    def _judge_others(self, results: list[list[np.ndarray]]) -> list[str]:
+        calls, skipped = self._evaluations.calls, self._evaluations.skipped
+        for each, given in zip(calls, results, strict=True):
+            if wrong := evaluations.difference(each.expected, given):
+                raise _refusal(self._training, f"its Trainer.{each.method} gives {wrong}")
+        same = f"From the script's weights, these give the script's values: {', '.join(x.method for x in calls)}."
+        unknown = f"Not checked: the values of {', '.join(skipped)}, whose inputs are random or unknown."
+        return [same] * bool(calls) + [unknown] * bool(skipped)

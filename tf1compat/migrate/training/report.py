@@ -17,6 +17,7 @@ _FILES = {
     "model.py": "The layers and losses",
     "inputs.py": "The queues, as tf.data",
     "equivalents.py": "The classes whose Keras namesakes compute something else",
+    "helpers.py": "Small functions for flags, summaries and exporting",
     "checkpoints.py": "Saving and restoring under the old names, which `old_names.json` maps to attributes",
 }
 
@@ -24,19 +25,7 @@ _FILES = {
 def _proved(proof: Proof) -> list[tuple[str, list[str]]]:
     """Each part's verdict, with its evidence."""
     found = [(f"inputs.{name}(): {verdict.headline}", list(verdict.details)) for name, verdict in proof.inputs.items()]
-    return [*found, (f"The step: {proof.step.headline}", list(proof.step.details)), (f"train.py: {proof.trial}", [])]
-
-
-def _not_proved(program: Program) -> list[str]:
-    others = [
-        run.method.name for run in program.runs if not run.trains and run.method.name not in program.written.plain_reads
-    ]
-    others = [name for name in others if not any(run.writes for run in program.runs if run.method.name == name)]
-    return (
-        [f"Not compared with the script: the values from {', '.join(f'Trainer.{name}' for name in others)}."]
-        if others
-        else []
-    )
+    return [*found, (f"The step: {proof.step.headline}", list(proof.step.details)), (proof.trial[0], proof.trial[1:])]
 
 
 def _fixed(program: Program) -> list[str]:
@@ -52,8 +41,8 @@ def show(program: Program, proof: Proof | None, output: str) -> None:
     state = "verified" if proof else "NOT verified"
     verdicts = []
     for headline, details in _proved(proof) if proof else ():
-        verdicts += [headline, *(f"  {line}" for line in details if line.lower().startswith("not checked"))]
-    lines = [*verdicts, *_not_proved(program), *program.notes, *_fixed(program)]
+        verdicts += [headline, *(f"  {line}" for line in details if line.startswith(("Not checked", "From the")))]
+    lines = [*verdicts, *program.notes, *_fixed(program)]
     say(f"wrote {output}: the whole program, {state}", *lines, file=sys.stdout)
     if program.to_do:
         say("left to do by hand:", *program.to_do, file=sys.stdout)
@@ -90,7 +79,7 @@ def page(program: Program, proof: Proof | None, script: Script) -> str:
             *(f"| `{name}` | {text} |" for name, text in _FILES.items() if name in program.files),
         ],
         ["## Verified"],
-        [*verified, *bullets(_not_proved(program))],
+        verified,
         *([["## Left to do by hand"], bullets(program.to_do)] if program.to_do else []),
         *([["## Good to know"], bullets(notes)] if (notes := [*program.notes, *_fixed(program)]) else []),
     ]

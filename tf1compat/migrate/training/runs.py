@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,10 +12,12 @@ import tensorflow as tf
 from tf1compat._locations import Location
 from tf1compat._messages import Unsupported
 from tf1compat.codegen import recorder
+from tf1compat.codegen.invocations import Invocation, Place
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import identifier
-from tf1compat.codegen.training.scope import BY_HAND, Method, is_switch
+from tf1compat.codegen.training.scope import BY_HAND, Method, is_switch, variable_behind
 from tf1compat.codegen.training.structure import snake_case
+from tf1compat.codegen.training.tracing import position
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op, Value
 from tf1compat.migrate import naming
@@ -25,6 +27,8 @@ from tf1compat.training import inputs
 from tf1compat.training.description import Training
 
 _SUMMARIES = ("ScalarSummary", "ImageSummary")
+_PRODUCTS = ("MatMul", "Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput")
+_COSTLY = {*_PRODUCTS, *ops.ELEMENT_SOURCES, *ops.PYTHON, "Placeholder", "Exit"}
 _TAKEN = {"self", "flags", "tape", "trainer", "keras", "layers"}
 
 
@@ -84,17 +88,62 @@ class Runs:
         #: The summaries that are not written, with their lines.
         self.lost_summaries: dict[Op, Location | None] = {}
         self._feed_names: dict[tf.Tensor, str] = {}
-        steps_made_in = {
-            place.invocation for run in training.runs for op in run.updates[:1] for place in self.recording.stack(op)
+        self._step_inputs = {each.tensor.name for each in training.inputs}
+        # Keras's layers need a rank, and a placeholder need not have declared one.
+        for each in (each for each in training.inputs if each.tensor.shape.rank is None):
+            value = next(call.values[each.tensor.name] for call in training.steps[0] if each.tensor.name in call.values)
+            each.tensor.set_shape([None] * value.ndim)
+        self._last_layers = self._find_last_layers()
+
+    # The graph as the script built it, which is another where it trains an imported copy.
+
+    def _twin(self, value: Any) -> Any:
+        if value is None or value.graph is self.recording.graph:
+            return value
+        try:
+            return self.recording.graph.as_graph_element(value.name)
+        except KeyError:
+            reason = f"{value.name} was added to an imported graph, and the model is written from the exported one"
+            raise ops.declined(ops.op_of(value), reason, BY_HAND) from None
+
+    def as_built(self, method: Method) -> Method:
+        """A copy of a method, on the graph whose making was seen."""
+        parts = method.results, method.targets, list(method.parameters.values())
+        results, targets, values = tf.nest.map_structure(self._twin, parts, expand_composites=True)
+        return Method(method.name, results, targets, dict(zip(method.parameters, values, strict=True)))
+
+    def stack(self, op: Op) -> list[Place]:
+        """The user's lines that made an op, innermost first."""
+        try:
+            return self.recording.stack(self._twin(op))
+        except Unsupported:
+            return []
+
+    def _find_last_layers(self) -> dict[Invocation, int]:
+        """For each call of one of the model's functions, the position of its last product with a weight."""
+        updates = (op for run in self.training.runs for op in run.updates[:1])
+        around_steps = {place.invocation for op in updates for place in self.stack(op)}
+        products = (op for op in self.training.needed if op.type in _PRODUCTS and not steps.is_gradient(op))
+        return {
+            place.invocation: position(op)
+            for op in sorted(products, key=position)
+            if any(map(variable_behind, op.inputs))
+            for place in self.stack(op)
+            if place.invocation not in around_steps
         }
-        weights = [each.op for each in self.graph.get_collection("trainable_variables")]
-        self._layers = {place.invocation for op in weights for place in self.recording.stack(op)} - steps_made_in
+
+    def _is_hidden_activation(self, tensor: tf.Tensor) -> bool:
+        if tensor.shape.rank == 0 or tensor.op not in self.training.needed or tensor.op.type == "Const":
+            return False
+        return any(self._last_layers.get(each.invocation, -1) > position(tensor.op) for each in self.stack(tensor.op))
+
+    # Names and results.
 
     def name_of(self, value: Value | Op) -> str:
         """The script's variable for a tensor, as far out as it had one, or else a word from its op."""
         tensor = value.values if isinstance(value, tf.SparseTensor) else value
         op = ops.op_of(tensor)
-        names = [place.invocation.variables.get(tensor.name) for place in self.recording.stack(op)[::-1]]
+        names = [place.invocation.variables.get(tensor.name) for place in self.stack(op)[::-1]]
         found = next(filter(None, [*names, self.recording.names.get(tensor.name)]), None)
         return snake_case(found or re.sub(r"_\d+$", "", op.name.removesuffix("/read").rpartition("/")[2])) or "value"
 
@@ -126,7 +175,9 @@ class Runs:
                 continue
             sources = {each for each in behind if ops.kind(each) in ops.DEQUEUES_AND_READS}
             is_of_batches = all(any(each in pipeline.last_dequeues for pipeline in self._pipelines) for each in sources)
-            is_in_layer = any(place.invocation in self._layers for place in self.recording.stack(op))
+            is_in_layer = any(
+                self._is_hidden_activation(t) for each in behind - self.training.needed for t in each.inputs
+            )
             needs_gradients = any(map(steps.is_gradient, behind))
             tag = tf.get_static_value(op.inputs[0]) if op.type in _SUMMARIES else None
             if tag is None or is_in_layer or needs_gradients or not is_of_batches:
@@ -134,6 +185,22 @@ class Runs:
             else:
                 found[tag.item().decode() if hasattr(tag, "item") else tag.decode()] = op.inputs[1]
         return found
+
+    def _needed_by(self, fetches: Any) -> set[Op]:
+        leaves = [each for each in tf.nest.flatten(fetches, expand_composites=True) if each is not None]
+        return steps.needed_ops(map(self.graph.as_graph_element, leaves), self._step_inputs)
+
+    def has_effect(self, fetches: Any, beyond: Any) -> bool:
+        """Whether some fetches write a variable that those in `beyond` do not."""
+        return any(map(steps.writes_variable, self._needed_by(fetches) - self._needed_by(beyond)))
+
+    def trains(self, fetches: Any) -> bool:
+        return steps.is_training_step(self._needed_by(fetches))
+
+    def is_at_hand(self, fetches: Any) -> bool:
+        """Whether a step could return these too, with no more input and little more work."""
+        more = self._needed_by(tf.nest.map_structure(self.as_result, fetches)) - self.training.needed
+        return not any(ops.kind(op) in _COSTLY or op.type.startswith("Encode") for op in more)
 
     def add(self, fetches: Any, fed: Sequence[tf.Tensor], name: str, shares: bool) -> tuple[Run, list[int | None]]:
         """The method for one call, and where among its outputs each of the call's fetches is.
@@ -149,7 +216,7 @@ class Runs:
         targets = [each for each in leaves if isinstance(each, tf.Operation)]
         wanted = [*ops.tensors_of(each for each in tf.nest.flatten(results) if each is not None), *targets]
         fed_names = [tensor.name for tensor in fed]
-        batches = [self._batch(source, nest) for source, nest in inputs.batches_of(wanted, fed_names)] if wanted else []
+        batches = [self._batch(source, nest) for source, nest in _batches_of(wanted, fed_names)] if wanted else []
         given = {*fed_names, *(tensor.name for _, values in batches for tensor in ops.tensors_of(values))}
         needed = steps.needed_ops(wanted, given)
         read = {tensor.name for op in needed for tensor in op.inputs} | {each.name for each in wanted}
@@ -162,7 +229,12 @@ class Runs:
         for _, values in batches:
             for value in values:
                 is_replaced = isinstance(value, tf.Tensor) and value.name in fed_names
-                key = identifier("unused" if is_replaced else self.name_of(value), {*_TAKEN, *parameters, *used})
+                is_nameless = not any(
+                    each.name in read or each.name in self.recording.names for each in ops.tensors_of([value])
+                )
+                key = identifier(
+                    "unused" if is_replaced or is_nameless else self.name_of(value), {*_TAKEN, *parameters, *used}
+                )
                 parameters[key] = value
         writes = frozenset(filter(steps.writes_variable, needed))
         run = self._shared(writes, parameters | used) if shares else None
@@ -237,6 +309,19 @@ class Runs:
             use = naming.uses(described)[described.index(pipeline)] if len(described) > 1 else ""
             self.iterators[pipeline] = identifier(f"{use}_batches", self.iterators.values())
         return pipeline, [values[index] for index in tf.nest.flatten(pipeline.structure)]
+
+
+def _batches_of(wanted: list[Any], fed: list[str]) -> Iterator[tuple[Op, Any]]:
+    """A `tf.cond` between two batches that were dequeued outside it takes both, whichever it passes on."""
+    for source, nest in inputs.batches_of(wanted, fed):
+        if source.type != "Merge":
+            yield source, nest
+            continue
+        behind = ops.in_order(steps.needed_ops(nest, fed, stop_at=ops.DEQUEUES_AND_READS))
+        dequeues = [op for op in behind if survey.dequeues_data(op)]
+        if not dequeues or ops.guarded(ops.in_order(ops.ancestors(dequeues))).intersection(dequeues):
+            raise ops.declined(source, "a tf.cond decides which queue or iterator is taken from", BY_HAND)
+        yield from ((op, tuple(op.outputs)) for op in dequeues)
 
 
 def _value_of(tensor: tf.Tensor) -> tf.Tensor:

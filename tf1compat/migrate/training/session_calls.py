@@ -11,13 +11,14 @@ from typing import Any, Protocol
 import tensorflow as tf
 
 from tf1compat._locations import Location
-from tf1compat.codegen import script_source
+from tf1compat._messages import Unsupported
+from tf1compat.codegen import literals, script_source
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.training.layers import class_names
 from tf1compat.migrate.draft import expression, statement
-from tf1compat.migrate.training import values
+from tf1compat.migrate.training.holdings import Holdings
 from tf1compat.migrate.training.runs import NotCarried, Run, Runs
-from tf1compat.migrate.training.values import UNKNOWN, Namespace
+from tf1compat.migrate.training.values import Namespace
 
 _SESSIONS = {"BaseSession", "_MonitoredSession", "_WrappedSession"}
 _OWNERS = {*_SESSIONS, "Coordinator", "Supervisor"}
@@ -52,6 +53,7 @@ class SessionCalls:
         self.refused: dict[object, str] = {}
         self._known: dict[object, tuple[Run, list[int | None]]] = {}
         self._outputs = -1
+        self.holdings = Holdings(runs)
         #: Whether a training run's batch is kept in `batch`, for summaries to use again.
         self.keeps_batch = False
 
@@ -63,16 +65,7 @@ class SessionCalls:
     def iterator_names(self) -> Collection[str]:
         return self.runs.iterators.values()
 
-    @staticmethod
-    def has_new_form(value: object) -> bool:
-        """Whether an old object lives on in the new program: a summary writer, or a `feed_dict`."""
-        is_feed = isinstance(value, dict) and bool(value) and all(isinstance(key, tf.Tensor) for key in value)
-        return is_feed or "FileWriter" in class_names(value)
-
     # Runs.
-
-    def is_run(self, node: ast.Call, where: Namespace) -> bool:
-        return self._parts(node, where) is not None
 
     @staticmethod
     def _parts(node: ast.Call, where: Namespace) -> tuple[ast.expr, ast.expr | None] | None:
@@ -97,7 +90,7 @@ class SessionCalls:
         node = old.value if isinstance(old, ast.Expr | ast.Assign) else None
         if not isinstance(node, ast.Call) or not (parts := self._parts(node, where)):
             return None
-        fetches = self._fetches(parts[0], where)
+        fetches = self.holdings.fetches(parts[0], where)
         flat = list(fetches) if isinstance(fetches, list | tuple) else [fetches]
         targets: list[ast.expr] = []
         if isinstance(old, ast.Assign):
@@ -122,41 +115,6 @@ class SessionCalls:
             return [statement(source), *unset]
         return [statement(f"{', '.join(names)} = {_as_numpy(source, run.method.results)}"), *unset]
 
-    def _fetches(self, node: ast.expr, where: Namespace) -> Any:
-        for name in (each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
-            simple = (
-                each
-                for block in where.body
-                for each in ast.walk(block)
-                if isinstance(each, ast.Assign | ast.AugAssign | ast.Expr)
-            )
-            changes = [each for each in simple if name in values.changed_names(each)]
-            is_loop_variable = any(
-                isinstance(each, ast.For) and name in values.stored_names(each.target)
-                for block in where.body
-                for each in ast.walk(block)
-            )
-            is_container = isinstance(
-                where.value(ast.Name(name, ast.Load())), list | dict | tuple | tf.Tensor | tf.Operation
-            )
-            if (
-                is_loop_variable
-                or (
-                    is_container
-                    and any(
-                        not isinstance(each, ast.Assign) or name not in values.stored_names(each) for each in changes
-                    )
-                )
-                or (is_container and len(changes) > 1)
-            ):
-                raise NotCarried(f"what it fetches, `{name}`, changes from step to step")
-        fetches = where.value(node)
-        if fetches is UNKNOWN or not all(
-            values.is_old(each) or isinstance(each, str) for each in tf.nest.flatten(fetches)
-        ):
-            raise NotCarried(f"what it fetches, `{ast.unparse(node)[:40]}`, could not be told")
-        return fetches
-
     def _call(
         self, node: ast.Call, parts: Any, fetches: Any, where: Namespace, python: Python, shares: bool
     ) -> tuple[Run, list[int | None], str]:
@@ -167,81 +125,77 @@ class SessionCalls:
         if key not in self._known:
             first = parts[0].elts[0] if getattr(parts[0], "elts", None) else parts[0]
             name = getattr(first, "attr", getattr(first, "id", ""))
-            self._known[key] = self.runs.add(fetches, list(fed), name, shares)
+            try:
+                self._known[key] = self.runs.add(fetches, list(fed), name, shares)
+            except Unsupported as error:
+                if self.runs.trains(fetches):
+                    raise
+                raise NotCarried(str(error.args[0]).rstrip(".")) from None
         run, places = self._known[key]
         python.carried.runs.append(run)
         batches = [f"{self.runs.iterators[pipeline]}.get_next()" for pipeline in run.batches]
         if self.keeps_batch and run.trains and batches:
             batches[0] = f"(batch := {batches[0]})"
-        return run, places, run.source(batches, {self.runs.feed_name(tensor): text for tensor, text in fed.items()})
+        texts = {self.runs.feed_name(tensor): text for tensor, text in fed.items()}
+        # A dict that a call returns is made for the first argument, and kept for the others.
+        for name in list(run.fed)[1:]:
+            texts[name] = f"fed[{name!r}]" if texts[name].startswith("(fed := ") else texts[name]
+        return run, places, run.source(batches, texts)
 
-    def refuse_all_but_training(self, reason: str) -> bool:
-        """Leave out the runs that do not train. False if there are none."""
-        others = [key for key, (run, _) in self._known.items() if not run.trains and key not in self.refused]
-        self.refused |= dict.fromkeys(others, reason)
-        return bool(others)
+    def refuse(self, runs: Collection[Run], reason: str) -> bool:
+        """Leave out the calls of some runs. False if there are none."""
+        keys = [key for key, (run, _) in self._known.items() if run in runs and key not in self.refused]
+        self.refused |= dict.fromkeys(keys, reason)
+        return bool(keys)
 
     def _fed(self, run: ast.Call, node: ast.expr | None, where: Namespace, python: Python) -> dict[tf.Tensor, str]:
         """Source for the value of each fed tensor."""
         if node is None or ast.unparse(node) in ("None", "{}"):
             return {}
         if isinstance(node, ast.Dict):
-            keys = [self._tensor(key, where) for key in node.keys]
-            if None in keys:
+            if self.holdings.fed_by(node, where) is None:
                 raise NotCarried("what it feeds could not be told")
-            return {
-                key: ast.unparse(python.expression(value, where)) for key, value in zip(keys, node.values, strict=True)
-            }
-        if not isinstance(node, ast.Name):
-            raise NotCarried("its feed_dict is built within the call")
-        seen = {
-            keys for line in script_source.lines_of(run) for keys in self._feeds.get(Location(where.filename, line), ())
-        }
-        if not seen:
-            assigned = [
-                each
-                for block in where.body
-                for each in ast.walk(block)
-                if isinstance(each, ast.Assign) and each.lineno <= run.lineno
-            ]
-            last = max(
-                (each for each in assigned if node.id in values.changed_names(each)),
-                key=lambda each: each.lineno,
-                default=None,
-            )
-            keys = (
-                [self._tensor(key, where) for key in last.value.keys]
-                if last and isinstance(last.value, ast.Dict)
-                else [None]
-            )
-            seen = {frozenset(keys)} if None not in keys else set()
-        if len(seen) != 1:
-            raise NotCarried(f"what `{node.id}` feeds could not be told, or changes from step to step")
-        name = ast.unparse(python.expression(node, where))
-        return {
-            tensor: f"{name}[{self.runs.feed_name(tensor)!r}]"
-            for tensor in sorted(seen.pop(), key=lambda each: each.name)
-        }
+            return self._feed_items(node, where, python)
+        new = python.expression(node, where)
+        keys = self.holdings.fed_by(node, where)
+        if isinstance(new, ast.Call):
+            keys = self.holdings.returned.get(ast.unparse(new.func))
+        if keys is None:
+            places = (Location(where.filename, line) for line in script_source.lines_of(run))
+            seen = {each for place in places for each in self._feeds.get(place, ())}
+            if len(seen) != 1:
+                raise NotCarried(f"what `{ast.unparse(node)[:40]}` feeds could not be told, or changes")
+            keys = sorted(seen.pop(), key=lambda each: each.name)
+        holder = ast.unparse(new) if isinstance(new, ast.Name) else f"(fed := {ast.unparse(new)})"
+        return {tensor: f"{holder}[{self.runs.feed_name(tensor)!r}]" for tensor in keys}
 
-    def _tensor(self, key: ast.expr | None, where: Namespace) -> tf.Tensor | None:
-        value = where.value(key) if key else None
-        return self.runs.graph.as_graph_element(value) if isinstance(value, tf.Tensor | tf.Variable) else None
+    def _feed_items(self, node: ast.Dict, where: Namespace, python: Python) -> dict[tf.Tensor, str]:
+        found = {}
+        for key, value in zip(node.keys, node.values, strict=True):
+            text, tensors = ast.unparse(python.expression(value, where)), self.holdings.tensors(key, where)
+            is_nest = key is not None and isinstance(where.value(key), tuple)
+            found |= {each: f"tf.nest.flatten({text})[{n}]" if is_nest else text for n, each in enumerate(tensors)}
+        return found
 
     def feed_key(self, key: ast.expr, where: Namespace) -> ast.expr | None:
         """In the new program, a `feed_dict` has the names of parameters for keys."""
-        tensor = self._tensor(key, where)
-        return None if tensor is None else ast.Constant(self.runs.feed_name(tensor))
+        tensors = [] if isinstance(where.value(key), tuple) else self.holdings.tensors(key, where)
+        return ast.Constant(self.runs.feed_name(tensors[0])) if tensors else None
 
     def feed_dict(self, old: ast.Dict, where: Namespace, python: Python) -> ast.expr | None:
-        keys = [key and self.feed_key(key, where) for key in old.keys]
-        return ast.Dict(keys, [python.expression(each, where) for each in old.values]) if keys and all(keys) else None
+        if not self.holdings.fed_by(old, where):
+            return None
+        items = self._feed_items(old, where, python)
+        return expression(literals.mapping(list(map(self.runs.feed_name, items)), list(items.values())))
 
     # Other calls.
 
     def expression(self, node: ast.Call, where: Namespace, python: Python) -> ast.expr | None:
         """The new form of a call. None for one that has nothing to do with the session."""
         if parts := self._parts(node, where):
-            run, _, source = self._call(node, parts, self._fetches(parts[0], where), where, python, shares=False)
+            run, _, source = self._call(
+                node, parts, self.holdings.fetches(parts[0], where), where, python, shares=False
+            )
             return expression(
                 _as_numpy(source if len(run.outputs) == 1 else f"{source}[0]", run.outputs[0] if run.outputs else None)
             )
@@ -304,7 +258,7 @@ class SessionCalls:
     def _writer(node: ast.expr, where: Namespace, python: Python) -> str:
         if isinstance(node, ast.Name):
             return ast.unparse(python.expression(node, where))
-        return f"summary_writer({where.value(node).get_logdir()!r})"
+        return f"writer_for({where.value(node).get_logdir()!r})"
 
 
 def _as_numpy(source: str, result: Any) -> str:

@@ -1,16 +1,21 @@
-"""Runs a written train.py for a few steps without letting it write, and reports the training calls that it made.
+"""Runs a written train.py for a few steps without letting it write, and reports what it did.
 
-Started as `python trial.py FOLDER STEPS SCRATCH METHOD...`, as plain TensorFlow 2. It imports nothing of tf1compat's.
+Started as `python trial.py FOLDER SCRATCH`, as plain TensorFlow 2. It imports nothing of tf1compat's.
+It reads its orders from one file in SCRATCH, and leaves its findings in another.
 """
 
 from __future__ import annotations
 
 import builtins
-import json
+import io
 import os
+import pickle
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
+
+ORDERS, FINDINGS = "orders.pickle", "findings.pickle"
 
 
 def divert_writing(scratch: str) -> None:
@@ -28,47 +33,87 @@ def divert_writing(scratch: str) -> None:
 
     def guarded_open(file: Any, mode: str = "r", *rest: Any, **options: Any) -> Any:
         is_users = not isinstance(file, int) and not os.path.abspath(os.fsdecode(file)).startswith(scratch)
-        return open_file(
-            moved(os.fsdecode(file)) if is_users and set(mode) & set("wax+") else file, mode, *rest, **options
-        )
+        is_written = is_users and set(mode) & set("wax+")
+        return open_file(moved(os.fsdecode(file)) if is_written else file, mode, *rest, **options)
 
-    builtins.open = guarded_open
+    builtins.open = io.open = guarded_open
     os.mkdir = _only_in(scratch, os.mkdir)
     tf.io.gfile.makedirs = _only_in(scratch, tf.io.gfile.makedirs)
 
 
-def _only_in(scratch: str, make_folder: Callable[..., None]) -> Any:
-    return lambda path, *rest, **options: (
-        make_folder(path, *rest, **options) if os.path.abspath(path).startswith(scratch) else None
-    )
+def _only_in(scratch: str, make_folder: Callable[..., None]) -> Callable[..., None]:
+    def guarded(path: Any, *rest: Any, **options: Any) -> None:
+        if os.path.abspath(path).startswith(scratch):
+            make_folder(path, *rest, **options)
+
+    return guarded
 
 
-def main(folder: str, steps: str, scratch: str, *methods: str) -> None:
-    sys.path[0] = folder
+def fingerprint(value: Any) -> float:
+    """A number itself, or one that all but tells an array from any other."""
     import numpy as np
+
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        return 0.0
+    return float(array.ravel().astype(np.float64) @ np.cos(np.arange(array.size)))
+
+
+def run_loop(steps: int, methods: list[str], scratch: str) -> tuple[Any, list[tuple[str, dict[str, float]]]]:
+    """The Trainer after some steps, and each call of `methods` with what it was fed."""
     import train
 
-    divert_writing(scratch)
-    calls = []
+    trainers, calls, originals = [], [], {}
 
     def watched(name: str, method: Any) -> Callable[..., Any]:
         def call(*args: Any, **fed: Any) -> Any:
-            calls.append([name, {key: float(value) for key, value in fed.items() if np.ndim(value) == 0}])
+            calls.append((name, {key: fingerprint(value) for key, value in fed.items()}))
             return method(*args, **fed)
 
+        originals[call] = name, method
         return call
 
+    def watched_fed_by(call: Any, *iterators: Any) -> Callable[..., Any]:
+        name, method = originals[call]
+        return watched(name, fed_by(method, *iterators))
+
     def watched_train(flags: Any, trainer: Any, checkpoints: Any) -> None:
+        trainers.append(trainer)
         for name in methods:
             setattr(trainer, name, watched(name, getattr(trainer, name)))
         original(flags, trainer, checkpoints)
 
     original, train.train = train.train, watched_train
-    saved = os.path.join(scratch, "end")
-    sys.argv[1:] = ["--steps", steps, "--save-v1", saved]
+    fed_by: Any = getattr(train, "fed_by", None)
+    train.fed_by = watched_fed_by
+    sys.argv[1:] = ["--steps", str(steps), "--save-v1", os.path.join(scratch, "end")]
     train.main()
-    with open(os.path.join(scratch, "calls.json"), "w", encoding="utf-8") as file:
-        json.dump(calls, file)
+    return trainers[0], calls
+
+
+def evaluate(trainer: Any, state: dict[str, Any], calls: list[tuple[str, list[Any], list[str]]]) -> list[list[Any]]:
+    """For each call of a method, its results and then the variables that it writes."""
+    import checkpoints
+    import tensorflow as tf
+
+    variables = {name: checkpoints.find(trainer, checkpoints.NAMES["variables"][name]) for name in state}
+    for name, value in state.items():
+        variables[name].assign(value)
+    found = []
+    for method, arguments, writes in calls:
+        results = getattr(trainer, method)(*(tf.SparseTensor(*x) if isinstance(x, tuple) else x for x in arguments))
+        values = [*tf.nest.flatten(results, expand_composites=True), *(variables[name] for name in writes)]
+        found.append([each.numpy() for each in values if each is not None])
+    return found
+
+
+def main(folder: str, scratch: str) -> None:
+    sys.path[0] = folder
+    steps, methods, state, evaluations = pickle.loads(Path(scratch, ORDERS).read_bytes())
+    divert_writing(scratch)
+    trainer, calls = run_loop(steps, methods, scratch)
+    results = evaluate(trainer, state, evaluations)
+    Path(scratch, FINDINGS).write_bytes(pickle.dumps((calls, results)))
 
 
 if __name__ == "__main__":

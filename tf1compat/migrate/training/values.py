@@ -36,6 +36,8 @@ class Namespace:
     arguments: Mapping[str, ast.expr] = field(default_factory=dict)
     #: The values as they were at the first step, where `locals` has later ones.
     at_start: dict[str, Any] = field(default_factory=dict)
+    #: The line that it was on then.
+    line: int = 0
 
     def place(self, node: ast.stmt | ast.expr) -> Location:
         return Location(self.filename, node.lineno)
@@ -86,7 +88,19 @@ def flattened(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
             is_file = isinstance(statement, ast.With) and "open" in ast.unparse(statement.items[0].context_expr).lower()
             yield from [statement] if is_file else flattened(statement.body)
         else:
-            yield statement
+            yield from _one_by_one(statement)
+
+
+def _one_by_one(statement: ast.stmt) -> list[ast.stmt]:
+    """`a, b = x, y` as two statements, since one may be wanted without the other."""
+    if not isinstance(statement, ast.Assign) or len(statement.targets) > 1:
+        return [statement]
+    targets, parts = getattr(statement.targets[0], "elts", ()), getattr(statement.value, "elts", ())
+    read = {node.id for node in ast.walk(statement.value) if isinstance(node, ast.Name)}
+    is_plain = all(isinstance(each, ast.Name) and each.id not in read for each in targets)
+    if not targets or len(targets) != len(parts) or not is_plain or any(isinstance(x, ast.Starred) for x in parts):
+        return [statement]
+    return [ast.copy_location(ast.Assign([name], part), statement) for name, part in zip(targets, parts, strict=True)]
 
 
 def is_old(value: Any, depth: int = 0) -> bool:
@@ -106,12 +120,42 @@ def is_old(value: Any, depth: int = 0) -> bool:
     return depth < _DEEPEST and any(is_old(part, depth + 1) for part in parts[:200])
 
 
+def is_feed_dict(value: object) -> bool:
+    return isinstance(value, dict) and bool(value) and all(isinstance(key, tf.Tensor) for key in value)
+
+
+def is_writer(value: object) -> bool:
+    return any(cls.__name__ == "FileWriter" for cls in type(value).__mro__)
+
+
+def has_new_form(value: object) -> bool:
+    """Whether an old object lives on in the new program: a summary writer, or a `feed_dict`."""
+    return is_feed_dict(value) or is_writer(value)
+
+
 def is_users(value: Any) -> bool:
     """Whether the user wrote a module, a class or a function."""
     if isinstance(value, FunctionType):
         return is_user_file(value.__code__.co_filename)
     module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", None))
     return is_user_file(getattr(module, "__dict__", {}).get("__file__") or "<frozen>")
+
+
+def has_methods(value: object) -> bool:
+    """False for an object that only holds settings."""
+    own = (cls for cls in type(value).__mro__ if is_users(cls))
+    return any(
+        isinstance(each, FunctionType) and each.__name__ != "__init__" for cls in own for each in vars(cls).values()
+    )
+
+
+def definition_of(value: type | FunctionType) -> tuple[ast.stmt | None, dict[str, Any] | None]:
+    """The statement that defines a class or a function at the top of a file, and that file's variables."""
+    home = getattr(sys.modules.get(value.__module__), "__dict__", {})
+    if "__file__" not in home or value.__qualname__ != value.__name__:
+        return None, None
+    definitions = (each for each in script_source.tree_of(home["__file__"]).body[::-1] if hasattr(each, "name"))
+    return next((each for each in definitions if getattr(each, "name", None) == value.__name__), None), home
 
 
 def stored_names(*nodes: ast.AST) -> set[str]:
@@ -130,6 +174,12 @@ def stored_names(*nodes: ast.AST) -> set[str]:
             found.add(node.arg)
         pending += ast.iter_child_nodes(node)
     return found
+
+
+def all_stored_names(definition: ast.AST) -> set[str]:
+    """The names that are bound anywhere inside a function or a class."""
+    inner = (node for node in ast.walk(definition) if isinstance(node, ast.FunctionDef | ast.ClassDef))
+    return stored_names(*(child for node in inner for child in ast.iter_child_nodes(node)))
 
 
 def changed_names(statement: ast.AST) -> set[str]:

@@ -43,6 +43,18 @@ class BatchNorm(layers.BatchNormalization):
         return tf.ensure_shape(tf.reshape(outputs, tf.shape(inputs)), inputs.shape)
 
 
+class Recurrent(layers.RNN):
+    """dynamic_rnn. Gives every output, with zeros where masked, and then the state."""
+
+    def __init__(self, cell, **kwargs):
+        kwargs |= {"return_sequences": True, "return_state": True}
+        super().__init__(cell, zero_output_for_mask=True, **kwargs)
+        self.supports_masking = True
+
+    def compute_mask(self, inputs, mask):
+        return None  # Later layers saw the padding.
+
+
 class Cell(layers.Layer):
     """A cell with one kernel for its input and its state together, in that order."""
 

@@ -1,0 +1,87 @@
+"""What train.py needs for its flags, batches, summaries and exporting."""
+
+import argparse
+import functools
+import sys
+
+import tensorflow as tf
+
+
+class StepsTaken(BaseException):
+    """Ends training from inside the loop, after --steps."""
+
+
+def boolean(text):
+    if text.lower() not in ("true", "t", "1", "false", "f", "0"):
+        raise ValueError(text)
+    return text.lower() in ("true", "t", "1")
+
+
+def only(value):
+    """The type of a flag that can have just one value."""
+    kind = {bool: boolean, int: float, float: float}.get(type(value), str)
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    def check(given):
+        if given != text and kind(given) != value:
+            raise argparse.ArgumentTypeError(f"it is built in as {text}. See README.md.")
+        return value
+
+    return check
+
+
+def add_fixed(parser, values, **spellings):
+    """Accept the flags that decided what was written, with the values that they had."""
+    for name, value in values.items():
+        words = spellings.get(name, [f"--{name}"])
+        options = {"dest": name, "const": "true"} if words[0].startswith("-") else {}
+        options |= {"type": only(value), "nargs": "?", "help": argparse.SUPPRESS}
+        parser.add_argument(*words, default=value, **options)
+
+
+def with_negations(parser, words):
+    """absl's `--noflag` is `--flag=false`."""
+    return [
+        f"--{word[4:]}=false" if word.startswith("--no") and isinstance(parser.get_default(word[4:]), bool) else word
+        for word in (sys.argv[1:] if words is None else words)
+    ]
+
+
+def fed_by(method, *iterators):
+    """`method`, taking its next batches by itself. That saves a trip through Python."""
+
+    def step():
+        values = tf.nest.flatten([each.get_next() for each in iterators])
+        # No counter may move once the data has ended.
+        with tf.control_dependencies(tf.nest.flatten(values, expand_composites=True)):
+            return method(*values)
+
+    return tf.function(step, autograph=False)
+
+
+def to_numpy(results):
+    return tf.nest.map_structure(lambda x: x.numpy() if hasattr(x, "numpy") else x, results)
+
+
+@functools.cache
+def writer_for(folder):
+    return tf.summary.create_file_writer(folder)
+
+
+def write_summaries(writer, values, step):
+    """Write scalars and batches of pictures, by tag. This needs no TensorBoard package."""
+    with writer.as_default():
+        for tag, value in values.items():
+            if len(value.shape) == 4:
+                summary = tf.raw_ops.ImageSummary(tag=tag, tensor=value)
+            else:
+                summary = tf.raw_ops.ScalarSummary(tags=tag, values=value)
+            tf.summary.experimental.write_raw_pb(summary, int(step))
+
+
+def export(networks, path):
+    """Save each network as a .keras file, or else as a SavedModel."""
+    stem, suffix = (path[:-6], ".keras") if path.endswith(".keras") else (path, "")
+    for name, network in networks.items():
+        target = f"{stem}_{name}{suffix}" if len(networks) > 1 else path
+        (network.save if suffix else network.export)(target)
