@@ -1,0 +1,100 @@
+"""Each script is run as it is, and as the program written from it. Both must end alike, and print the same."""
+
+import contextlib
+import io
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tf1compat.codegen.training.assembly import OWN_MODULES
+
+SCRIPTS = Path(__file__).with_name("scripts")
+NAMES = sorted(path.stem for path in SCRIPTS.glob("*.py") if path.stem != "common")
+IN_EVERY_RUN = ("slim_rmsprop", "validation")
+CASES = [pytest.param(name, marks=[] if name in IN_EVERY_RUN else pytest.mark.slow) for name in NAMES]
+#: The first and the last checkpoint, where they are not called "start" and "end".
+CHECKPOINTS = {"monitored": ("model.ckpt-0", "model.ckpt-8")}
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(SCRIPTS, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("ruff.toml"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "new")
+    yield tmp_path
+    for name in OWN_MODULES:
+        sys.modules.pop(name, None)
+
+
+def train(*words):
+    """Run new/train.py in this process, and return what it printed."""
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as printed:
+        patch.setattr(sys, "argv", ["train.py", *map(str, words)])
+        runpy.run_path("new/train.py", run_name="__main__")
+    return printed.getvalue()
+
+
+def values_in(prefix):
+    reader = tf.train.load_checkpoint(str(prefix))
+    return {name: np.asarray(reader.get_tensor(name), float) for name in reader.get_variable_to_shape_map()}
+
+
+def numbers_in(log):
+    return [float(number) for line in re.findall(r"(?m)^step .*", log) for number in re.findall(r"[\d.]+", line)]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_program_resumes_from_the_old_checkpoint_and_ends_where_the_script_did(cli, folder, name):
+    old = cli("run", f"{name}.py")
+    assert old.returncode == 0, old.stderr
+    (folder / "old").rename(folder / "kept")
+    result = cli("migrate", "--training", "--no-verify", "-o", "new", f"{name}.py")
+    assert result.returncode == 0, result.stderr
+    assert "NOT verified" in result.stdout
+    first, last = (folder / "kept" / each for each in CHECKPOINTS.get(name, ("start", "end")))
+
+    printed = train("--restore", first, "--save-v1", "got/model")
+
+    start, end, got = map(values_in, (first, last, "got/model"))
+    assert got.keys() == end.keys()
+    for key in end:
+        assert np.linalg.norm(got[key] - end[key]) <= 0.01 * np.linalg.norm(end[key] - start[key]) + 1e-6, key
+    if name != "monitored":
+        assert numbers_in(old.stdout) and numbers_in(printed) == pytest.approx(numbers_in(old.stdout), abs=2e-4)
+    source = "".join(path.read_text() for path in (folder / "new").glob("*.py"))
+    assert not re.search(r"compat\.v1|import tf1compat|tf_keras|tf_slim|raw_ops\.Apply|ARRAYS", source)
+    lint = subprocess.run([sys.executable, "-m", "ruff", "check", "--isolated", "new"], capture_output=True, text=True)
+    assert lint.returncode == 0, lint.stdout
+
+
+def test_the_program_takes_the_flags_that_it_can_follow_and_exports_its_network(cli, folder, capsys):
+    assert cli("migrate", "--training", "--no-verify", "-o", "new", "slim_rmsprop.py").returncode == 0
+    train("--steps", 0, "--save-v1", "first")
+
+    log = train(
+        "--restore", "first", "--learning_rate", 0, "--max_steps", 2, "--save-v1", "last", "--export", "m.keras"
+    )
+
+    first, last = values_in("first"), values_in("last")
+    assert len(log.splitlines()) == last["global_step"] == 2
+    assert np.array_equal(first["logits/weights"], last["logits/weights"])
+    network = keras.saving.load_model("m.keras")
+    assert network(np.zeros([5, 6, 6, 1], np.float32)).shape == (5, 3)
+    assert any(np.array_equal(weight.numpy(), last["logits/weights"]) for weight in network.weights)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_each_program_is_proved(cli, folder, name):
+    result = cli("migrate", "--training", "-o", "new", f"{name}.py", timeout=900)
+    assert result.returncode == 0, result.stderr
+    assert "the whole program, verified" in result.stdout
+    assert "The step: same training steps" in (folder / "new/README.md").read_text()
