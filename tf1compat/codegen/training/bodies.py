@@ -343,6 +343,8 @@ class Body(Decoder):
                 return self._write_input_gradient(made, tensor)
             is_fed_inside = any(t.name in self.method.given for op in made.ops for t in op.outputs)
             if values_of(made.result) is tensor and not is_fed_inside:
+                if made.name == "dropout":
+                    self.recording.shaped.discard(tensor.name)
                 try:
                     self.add_result(tensor, rules.write_call(self, made))
                 except rules.NoRule:

@@ -147,10 +147,11 @@ class Structure:
         # A function that only works on counters, such as a schedule, has no weights of its own to be a layer for.
         at_root += [op for op, member in self._reads if isinstance(member, Op) and not self._is_weight(member)]
         self._inline_around(at_root)
-        # What is left of an input function is a reshape or two.
-        weighted = {place.invocation for op, _ in self._reads for place in scope.recording.stack(op)}
+        # An input function is not worth keeping for the reshape or two that are left of it.
+        work = Counter(place.invocation for op in scope.forward if _is_work(op) for place in scope.recording.stack(op))
         queues = (op for op in places if ops.kind(op) in ops.QUEUES)
-        self._inlined |= {place.invocation for op in queues for place in scope.recording.stack(op)} - weighted
+        builders = {place.invocation for op in queues for place in scope.recording.stack(op)}
+        self._inlined.update(each for each in builders if work[each] <= 2)
         # The branch of a `tf.cond` is written as a nested function already.
         for call in scope.recording.calls:
             for body in filter(lambda body: body.span, call.bodies):
@@ -200,8 +201,7 @@ class Structure:
         identities = self._identities()
         contents: dict[Invocation, set[object]] = defaultdict(set)
         for op in self.scope.forward:
-            is_work = op.type not in (*PASSES_ON, "Const", "NoOp") and ops.kind(op) not in ops.VARIABLES
-            if is_work and len(chain := self.chain(self.home(op))) > 1:
+            if _is_work(op) and len(chain := self.chain(self.home(op))) > 1:
                 contents[chain[1]].add(identities.get(chain[2]) if len(chain) > 2 else None)
         wrappers = {each for each, inner in contents.items() if len(inner) == 1 and None not in inner}
         self._inlined |= wrappers
@@ -361,6 +361,10 @@ class Structure:
         if isinstance(member, Instance):
             return self._all_variables(member)
         return list(member.weights.values()) if isinstance(member, Layer) else [member]
+
+
+def _is_work(op: Op) -> bool:
+    return op.type not in (*PASSES_ON, "Const", "NoOp") and ops.kind(op) not in ops.VARIABLES
 
 
 def _callers(invocation: Invocation | None) -> Iterator[Invocation]:

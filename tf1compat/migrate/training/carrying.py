@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 import copy
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,7 +31,7 @@ from tf1compat.migrate.training.values import UNKNOWN, Namespace
 
 #: The new program's own variables. One of the script's with such a name gets an underscore.
 _OWN = """
-    batch checkpoints export fed fed_by flags inputs itertools main parse_flags steps_taken to_numpy
+    batch checkpoints export fed fed_by first_step flags inputs itertools main parse_flags steps_taken to_numpy
     train trainer write_summaries
 """
 OWN_NAMES = frozenset(_OWN.split())
@@ -128,13 +129,11 @@ class Carrier:
         self._lost[where.code] |= names | set(map(ast.unparse, attributes))
         self._note_lines(old, where)
         self.carried.left_out[where.place(old)] = reason
+        remark = re.sub(r"/\S*/(?=[^/\s]+:\d)", "", f"TODO: {where.place(old)} was not carried over: {reason}.")
         self.carried.dropped_with |= {
             Location(where.filename, n): where.place(old) for n in script_source.lines_of(old)
         }
-        return [
-            ast.Expr(ast.Name(line, ast.Load()))
-            for line in comment(f"TODO: {where.place(old)} was not carried over: {reason}.", 4)
-        ]
+        return [ast.Expr(ast.Name(line, ast.Load())) for line in comment(remark, 4)]
 
     def _note_lines(self, old: ast.stmt, where: Namespace) -> None:
         self.carried.lines.update(Location(where.filename, line) for line in script_source.lines_of(old))
@@ -214,13 +213,15 @@ class Carrier:
     def _handlers(self, old: ast.Try, where: Namespace) -> Iterator[ast.ExceptHandler]:
         for handler in old.handlers:
             body = self.block(handler.body, where)
-            # `coord.request_stop(error)` had `coord.join` raise it again.
+            # `coord.request_stop(error)` had `coord.join` raise it again, unless it was the end of the data.
             if body or not any(isinstance(node, ast.Name) and node.id == handler.name for node in ast.walk(handler)):
                 kind = self.expression(handler.type, where) if handler.type else expression("Exception")
                 is_used = any(
                     isinstance(node, ast.Name) and node.id == handler.name for each in body for node in ast.walk(each)
                 )
                 yield ast.ExceptHandler(kind, handler.name if is_used else None, _filled(body))
+            elif not any("OutOfRange" in ast.unparse(each.type) for each in old.handlers if each.type):
+                yield ast.ExceptHandler(expression("tf.errors.OutOfRangeError"), None, [ast.Pass()])
 
     def _is_of_tensorflow(self, node: ast.expr, where: Namespace) -> bool:
         root = values.root_of(node.func if isinstance(node, ast.Call) else node)

@@ -17,6 +17,7 @@ from tf1compat.graph import ops, steps
 from tf1compat.migrate.training.program import Program
 from tf1compat.migrate.training.runs import Run
 from tf1compat.training.description import Training
+from tf1compat.training.lifting import variables_of
 
 #: As a share of the largest value in a result.
 _TOLERANCE = 1e-3
@@ -45,10 +46,20 @@ class Evaluations:
 def of(program: Program, training: Training) -> Evaluations:
     """What the script's graph gives for each method that does not train. Those that write do so, and come last."""
     held = program.written.old_names["variables"]
-    variables = {each.name: each.source for each in training.variables if each.name in held}
     runs = [run for run in program.runs if not run.trains and run.method.name not in program.written.plain_reads]
-    state = {name: np.array(value) for name, value in training.session.run(variables if runs else {}).items()}
-    found = {run.method.name: _evaluate(run, training, variables) for run in sorted(runs, key=lambda x: bool(x.writes))}
+    variables = {each.op.name: each for each in variables_of(training.graph) if each.op.name in held and runs}
+    state = {
+        name: np.array(x)
+        for name, x in training.session.run({n: variables[n] for n in variables if n in training.start}).items()
+    }
+    for name in variables.keys() - state.keys():
+        # A metric's variable may have no value yet.
+        with contextlib.suppress(tf.errors.OpError):
+            state[name] = np.array(training.session.run(variables[name]))
+    found = {
+        run.method.name: _evaluate(run, training, {name: variables[name] for name in state})
+        for run in sorted(runs, key=lambda x: bool(x.writes))
+    }
     return Evaluations(state, list(filter(None, found.values())), [name for name in found if not found[name]])
 
 

@@ -37,6 +37,8 @@ class Holdings:
         for name in (each.id for each in ast.walk(node) if isinstance(each, ast.Name)):
             if (where, name) in self._unsure:
                 raise NotCarried(f"what it fetches, `{name}`, changes from step to step")
+        if isinstance(node, ast.Call) and ast.unparse(node).endswith(".local_variables_initializer()"):
+            return self._runs.local_initializers()
         fetches = where.value(node)
         if fetches is UNKNOWN or not all(values.is_old(x) or isinstance(x, str) for x in tf.nest.flatten(fetches)):
             raise NotCarried(f"what it fetches, `{ast.unparse(node)[:40]}`, could not be told")

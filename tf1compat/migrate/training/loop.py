@@ -151,6 +151,13 @@ class Loops:
         step_loop.body += map(statement, self._services())
         is_outermost = not any(step_loop is not other and step_loop in ast.walk(other) for other, _, _ in carried.loops)
         _limit(step_loop, loop, is_outermost=is_top and is_outermost, is_top=is_top)
+        if self.services.more_steps is not None:
+            carried.before.append(statement(f"first_step = {self._step_source()}"))
+        is_finite = any(ops.kind(op) in ops.COUNTERS for op in self.runs.graph.get_operations())
+        if self.services.ends_with_data and is_finite:
+            position = next(index for index, each in enumerate(body) if step_loop in ast.walk(each))
+            ending: Any = statement("with contextlib.suppress(tf.errors.OutOfRangeError): pass")
+            ending.body, body[position] = [body[position]], ending
         loop.body += map(statement, self._last_save())
         return loop, ""
 
@@ -222,9 +229,10 @@ class Loops:
         if self.services.stops_at_nan and losses:
             lines.append(f"tf.debugging.check_numerics({losses[0][0]}, 'the loss is not finite')")
         lines += self._services("step")
-        end = f"{last or 'sys.maxsize'} if flags.steps is None else first + flags.steps"
+        end = f"{last or 'sys.maxsize'} if flags.steps is None else first_step + flags.steps"
         inner = "\n".join(f"        {line}" for text in lines for line in text.split("\n"))
-        source = f"first = {first}\nlast = {end}\ntry:\n    for step in range(first + 1, last + 1):\n{inner}\n"
+        source = f"first_step = {first}\nlast_step = {end}\n"
+        source += f"try:\n    for step in range(first_step + 1, last_step + 1):\n{inner}\n"
         source += "except tf.errors.OutOfRangeError:\n    print('The data has ended.')"
         loop.body = [*ast.parse(source).body, *map(statement, self._last_save())]
         if not self.services.folder and not self.services.owns_loop:
@@ -255,6 +263,8 @@ class Loops:
         return found
 
     def _last_step(self) -> str | None:
+        if self.services.more_steps is not None:
+            return f"first_step + {settings.source_of(self.services.more_steps)}"
         if self.services.last_step is not None:
             return settings.source_of(self.services.last_step)
         # The flag must be one that the loop's own function read.

@@ -49,8 +49,7 @@ _Functions = dict[str, list[_Statement]]
 def marked(program: Program, training: Training) -> tuple[dict[str, str], Origins]:
     """The source of the model, the trainer and the loop, by file name, and what reads their comments."""
     origins = Origins()
-    methods, variables = [run.method for run in program.runs], [each.source for each in training.variables]
-    drafts = assembly.write(methods, variables, training.start, origins).modules
+    drafts = assembly.write(program.methods, program.variables, training.start, origins).modules
     known = {name: _read(module.definitions(), origins) for name, module in drafts.items()}
     sources = {}
     for name, draft in (known | {"train.py": _carried(program)}).items():
@@ -144,7 +143,7 @@ def _where_made(optimizer: Optimizer) -> Location | None:
 
 def _place_training_calls(loop: list[_Statement], program: Program, training: Training) -> None:
     """Where a library ran the loop, the step stands for the line that started it."""
-    names = {f"trainer.{run.method.name}(" for run in program.runs if run.trains}
+    names = {f"{run.method.name}(" for run in program.runs if run.trains}
     for statement in loop:
         if not statement.places and training.location and any(name in statement.text for name in names):
             statement.places.add(training.location)

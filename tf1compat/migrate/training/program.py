@@ -40,7 +40,6 @@ from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.stages import Batch, Map
 from tf1compat.program.launcher import Script
 from tf1compat.training.description import Training
-from tf1compat.training.lifting import variables_of
 
 _FOLDER_FLAG = re.compile(r"(?i)(dir|directory|folder|path)$")
 
@@ -54,6 +53,9 @@ class Program:
     runs: list[Run]
     loop: Loop
     written: Written
+    #: What `written` was written from.
+    methods: list[Method]
+    variables: list[tf.Variable]
     #: The flags that can't be changed.
     fixed: list[str]
     #: What the user must do by hand, or know, each a sentence.
@@ -67,6 +69,7 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
     flags = observer.flags.all()
     loops = Loops(observer, runs, flags)
     loop, used, written = _loop_and_model(loops, training)
+    methods = [runs.as_built(run.method) for run in used]
     pipelines = [each for each in runs.iterators if any(each in run.batches for run in used)]
     inputs, notes = None, [*written.notes, *loop.notes, *_towers(training)]
     name = printable(os.path.basename(script.target))[:50]
@@ -82,9 +85,7 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
     resumes_from = loops.folder() if loops.services.save_seconds or loops.services.save_steps else None
     model_source = "\n".join(module.definitions() for module in written.modules.values())
     read = set(re.findall(r"\bflags\.(\w+)", "\n".join([training_source, model_source, resumes_from or ""])))
-    fixed = observer.flags.fixed(
-        _accounting(loop), read, _built_in([runs.as_built(run.method) for run in used], pipelines, model_source)
-    )
+    fixed = observer.flags.fixed(_accounting(loop), read, _built_in(methods, pipelines, model_source))
     fixed -= _output_folders(flags, read, model_source + (inputs.source if inputs else ""))
     start = _start(training, observer, written)
     first_values = main_module.Start(resumes_from, bool(start), settings.plain(training.graph.seed))
@@ -111,18 +112,32 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
             f"{', '.join(places[:3]) or 'The script'} set {counted(len(observer.preset), 'variable')} before training. "
             f"Their values are in {main_module.START}, and are loaded unless a checkpoint is restored."
         )
-    return Program(files, inputs, used, loop, written, sorted(fixed), _to_do(loop, runs), list(dict.fromkeys(notes)))
+    return Program(
+        files,
+        inputs,
+        used,
+        loop,
+        written,
+        methods,
+        runs.variables,
+        sorted(fixed),
+        _to_do(loop, runs),
+        list(dict.fromkeys(notes)),
+    )
 
 
 def _loop_and_model(loops: Loops, training: Training) -> tuple[Loop, list[Run], Written]:
     """A run that does not train and can't be written is left out, and listed."""
     runs = loops.runs
-    variables = [each for each in variables_of(runs.recording.graph) if each.op.name in training.start]
     while True:
         loop = loops.write()
         used = sorted(dict.fromkeys(loop.carried.runs), key=lambda run: not run.trains)
         try:
-            return loop, used, assembly.write([runs.as_built(run.method) for run in used], variables, training.start)
+            return (
+                loop,
+                used,
+                assembly.write([runs.as_built(run.method) for run in used], runs.variables, training.start),
+            )
         except Unsupported as error:
             guilty = [run for run in used if run.method.name == getattr(error, "method", run.method.name)]
             if not loops.give_up([run for run in guilty if not run.trains], str(error.args[0]).rstrip(".")):

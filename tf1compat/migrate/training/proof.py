@@ -19,7 +19,7 @@ import tensorflow as tf
 
 from tf1compat import crosscheck
 from tf1compat._environment import AT_START
-from tf1compat._messages import Unsupported, counted
+from tf1compat._messages import BadInput, Unsupported, counted
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import identifier, indented
 from tf1compat.codegen.training.scope import PASSES_ON, is_switch
@@ -58,7 +58,10 @@ def verify(program: Program, training: Training, settings: crosscheck.Settings) 
         port = TrainingPort(os.path.join(folder, "port.py"), "port", _PATIENCE_SECONDS)
         # The trial runs beside the judge, since much of the time of each goes on starting and tracing.
         with contextlib.closing(port), contextlib.closing(_Trial(program, training, folder)) as running:
-            step = compare_training(training, port)
+            try:
+                step = compare_training(training, port)
+            except BadInput as error:
+                raise _refusal(training, f"its step could not be proved: {error.args[0]}") from None
             if step.status:
                 details = (line.replace(folder + os.sep, "") for line in step.details)
                 raise _refusal(training, f"its step could not be proved: {step.headline}", *details)
@@ -117,7 +120,7 @@ def _port(program: Program, training: Training) -> str:
     body = [
         f"trainer = Trainer({'parse_flags([])' if program.written.takes_flags else ''})",
         f"def step({', '.join(names)}):",
-        *indented([*lines, "return losses"]),
+        *indented([*lines, "return losses or 0.0"]),
         "variables = Checkpoints(trainer).variables",
         f"unused = {sorted(program.written.old_names['unused'])!r}",
         "return step, {k: v for k, v in variables.items() if not isinstance(v, Power) and k not in unused}",

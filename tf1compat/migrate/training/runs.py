@@ -23,8 +23,9 @@ from tf1compat.graph.ops import Op, Value
 from tf1compat.migrate import naming
 from tf1compat.pipeline import survey
 from tf1compat.pipeline.description import Description
-from tf1compat.training import inputs
+from tf1compat.training import description, inputs, notes
 from tf1compat.training.description import Training
+from tf1compat.training.lifting import values_of, variables_of
 
 _SUMMARIES = ("ScalarSummary", "ImageSummary")
 _PRODUCTS = ("MatMul", "Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput")
@@ -55,12 +56,10 @@ class Run:
     def source(self, batches: Sequence[str], fed: Mapping[str, str]) -> str:
         """A call, given source for each batch and for each fed value."""
         arguments = []
-        for description, batch in zip(self.batches, batches, strict=True):
-            is_flat = isinstance(description.structure, tuple) and all(
-                isinstance(i, int) for i in description.structure
-            )
+        for pipeline, batch in zip(self.batches, batches, strict=True):
+            is_flat = isinstance(pipeline.structure, tuple) and all(isinstance(i, int) for i in pipeline.structure)
             spread = f"*{batch}" if is_flat else f"*tf.nest.flatten({batch})"
-            arguments.append(batch if isinstance(description.structure, int) else spread)
+            arguments.append(batch if isinstance(pipeline.structure, int) else spread)
         return call(
             f"trainer.{self.method.name}", *arguments, **{key: _converted(fed[key], t) for key, t in self.fed.items()}
         )
@@ -82,6 +81,10 @@ class Runs:
     def __init__(self, training: Training, pipelines: Sequence[Description | survey.Declined]) -> None:
         self.training, self.graph, self._pipelines = training, training.graph, pipelines
         self.recording = recorder.recording_for([training.variables[0].source.op])
+        built = self.recording.graph
+        wanted = {*training.start, *(each.op.name for each in built.get_collection("local_variables"))}
+        #: A metric's variables count though they may have had no value yet.
+        self.variables = [each for each in variables_of(built) if each.op.name in wanted]
         self.all: list[Run] = []
         #: The variable for the iterator over each pipeline that is used.
         self.iterators: dict[Description, str] = {}
@@ -279,13 +282,27 @@ class Runs:
         """A step returns its loss even if the script never looked at it."""
         described = next((each for each in self.training.runs if set(each.writes) & run.writes and each.updates), None)
         run.losses = []
-        for loss in [loss for each in described.objectives for loss in each.losses] if described and run.trains else []:
+        for loss in self._losses_of(described) if described and run.trains else []:
             returned = [each for each in tf.nest.flatten(run.outputs) if isinstance(each, tf.Tensor)]
             same = next((each for each in returned if _value_of(each) is _value_of(loss)), None)
             if same is None:
                 run.outputs.append(loss)
             run.losses.append(loss if same is None else same)
         run.method.results = run.outputs[0] if len(run.outputs) == 1 else tuple(run.outputs) or None
+
+    def _losses_of(self, run: description.Run) -> list[tf.Tensor]:
+        objectives, names = list(run.objectives), {op.name for op in run.needed}
+        if self.graph is not self.recording.graph:
+            noted = notes.of(self.recording.graph).objectives
+            objectives = [each for each in noted if any(values_of(g).op.name in names for g in each.gradients.values())]
+        return [self.graph.get_tensor_by_name(loss.name) for each in objectives for loss in each.losses]
+
+    def local_initializers(self) -> list[Op]:
+        """What `tf.local_variables_initializer()` runs."""
+        variables = self.graph.get_collection("local_variables")
+        if any(ops.kind(op) in ops.COUNTERS for each in variables for op in ops.users(each.op)):
+            raise NotCarried("it would start the input's count of epochs again")
+        return [each.initializer for each in variables]
 
     def _batch(self, source: Op, nest: Any) -> tuple[Description, list[Value]]:
         """A batch's pipeline, and its values in the order that the dataset's flattened element has them."""

@@ -30,6 +30,10 @@ class Services:
     summary_steps: int | None = None
     #: The global step at which training stops.
     last_step: int | None = None
+    #: Or how many steps it takes from wherever it starts.
+    more_steps: int | None = None
+    #: Whether the end of the data ends training without an error.
+    ends_with_data: bool = False
     log_steps: int = 100
     stops_at_nan: bool = False
     #: Whether a library runs the loop, and the script has none.
@@ -42,6 +46,7 @@ def services_of(stack: list[Frame]) -> Services:
     services = Services()
     where = next(Location(each.frame.f_code.co_filename, each.line) for each in reversed(stack) if each.is_users)
     for value in _objects(stack):
+        services.ends_with_data |= not {"Supervisor", "_HookedSession"}.isdisjoint(class_names(value))
         if "Supervisor" in class_names(value):
             _add_supervisor(services, value)
         elif "_HookedSession" in class_names(value):
@@ -89,7 +94,7 @@ def _add_hook(services: Services, hook: Any, where: Location) -> None:
         place = Location(methods[0].co_filename, methods[0].co_firstlineno) if methods else where
         services.left_out[place] = f"the hook `{name}` works on the session"
     elif name == "StopAtStepHook":
-        services.last_step = hook._last_step
+        services.last_step, services.more_steps = hook._last_step, hook._num_steps
     elif name == "CheckpointSaverHook":
         services.folder, services.checkpoint_name = hook._checkpoint_dir, hook._save_path.rpartition("/")[2]
         services.save_seconds, services.save_steps = hook._timer._every_secs, hook._timer._every_steps

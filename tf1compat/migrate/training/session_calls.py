@@ -124,7 +124,9 @@ class SessionCalls:
             raise NotCarried(self.refused[key])
         if key not in self._known:
             first = parts[0].elts[0] if getattr(parts[0], "elts", None) else parts[0]
-            name = getattr(first, "attr", getattr(first, "id", ""))
+            name = "reset_metrics" if isinstance(first, ast.Call) else getattr(first, "attr", getattr(first, "id", ""))
+            if isinstance(first, ast.Subscript) and isinstance(first.slice, ast.Constant):
+                name = str(first.slice.value)
             try:
                 self._known[key] = self.runs.add(fetches, list(fed), name, shares)
             except Unsupported as error:
