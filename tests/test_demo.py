@@ -8,16 +8,17 @@ from tf1compat._messages import Error
 from tf1compat.demo import tour
 
 
-def test_the_demo_trains_compares_and_leaves_nothing_behind(tmp_path):
+def test_the_demo_trains_compares_migrates_and_leaves_nothing_behind(tmp_path):
     environment = {**os.environ, "HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
     command = [sys.executable, "-m", "tf1compat", "demo"]
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
     assert (result.returncode, result.stderr) == (0, "")
     shown = [line.split()[2] for line in result.stdout.splitlines() if line.lstrip().startswith("$ tf1compat")]
-    assert shown == ["convert", "run", "compare"]
+    assert shown == ["convert", "run", "compare", "migrate"]
     assert "The loss fell from 1.386 to 0." in result.stdout
     assert "same examples" in result.stdout.partition("$ tf1compat compare")[2]
-    assert len(result.stdout.splitlines()) <= 40
+    assert "the whole program, verified" in result.stdout.partition("$ tf1compat migrate")[2]
+    assert len(result.stdout.splitlines()) <= 50
     assert os.listdir(tmp_path) == []
 
 

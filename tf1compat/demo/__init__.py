@@ -1,1 +1,1 @@
-"""The whole product in three commands, on data made on the spot."""
+"""The whole product in four commands, on data made on the spot."""

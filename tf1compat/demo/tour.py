@@ -20,12 +20,13 @@ from tf1compat._messages import Error
 
 SCRIPT = Path(__file__).with_name("train.py")
 _CONVERT, _TRAIN, _COMPARE = "convert numpy strokes.npz -o train.tfrecords", "run train.py", "compare train.py"
+_MIGRATE = "migrate --training -o new train.py"
 _PICTURES, _SIDE = 1500, 12
 _SECONDS_PER_COMMAND = 300
 
 
 def give_tour(show: Callable[[str], None]) -> None:
-    """Show each command and its output. Raises Error unless all three did their job."""
+    """Show each command and its output. Raises Error unless all four did their job."""
 
     def announce(title: str, command: str) -> None:
         show(f"\n{title}\n   $ tf1compat {command}")
@@ -41,15 +42,21 @@ def give_tour(show: Callable[[str], None]) -> None:
         announce(f"1. Write {len(labels):,} small pictures as TFRecords", _CONVERT)
         quote(_run(_CONVERT, folder))
 
-        # Most of the wait is TensorFlow starting, so let both commands do that at once.
-        comparison = background.submit(_run, _COMPARE, folder)
+        # Most of the wait is TensorFlow starting, so let two commands do that at once.
+        migration = background.submit(_run, _MIGRATE, folder)
         announce("2. Train a TensorFlow 1 script that reads them through queue runners, unchanged", _TRAIN)
         quote(log := _run(_TRAIN, folder))
         quote(loss_verdict(log))
 
         announce("3. Check that tf.data gives the same examples as the script's queues", _COMPARE)
         # The first line is the verdict; the evidence below it is more than a first look needs.
-        quote(comparison.result().partition("\n")[0])
+        quote(_run(_COMPARE, folder).partition("\n")[0])
+
+        announce("4. Write the whole program as Keras 3 and tf.data, and verify it", _MIGRATE)
+        quote(migration.result().rstrip().rpartition("\n")[0])
+        quote("Its model's forward pass is now:")
+        model = Path(folder, "new", "model.py").read_text(encoding="utf-8")
+        quote(model[model.rindex("    def call") :])
 
 
 def strokes() -> tuple[np.ndarray, np.ndarray]:
@@ -70,8 +77,9 @@ def loss_verdict(log: str) -> str:
 
 
 def _run(command: str, folder: str) -> str:
-    # TensorFlow leaves temporary files, and Keras a settings file; let those go with the folder.
-    environment = {**os.environ, "TMPDIR": folder, "KERAS_HOME": folder, "PYTHONIOENCODING": "utf-8"}
+    # TensorFlow leaves temporary files, and Keras and the Matplotlib that it imports leave settings.
+    places = dict.fromkeys(("TMPDIR", "KERAS_HOME", "MPLCONFIGDIR"), folder)
+    environment = {**os.environ, **places, "PYTHONIOENCODING": "utf-8"}
     if (home := str(SCRIPT.parents[2])) not in sys.path[1:]:  # A checkout that is not installed.
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [home, os.environ.get("PYTHONPATH")]))
     try:
