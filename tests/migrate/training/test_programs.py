@@ -71,7 +71,9 @@ def test_a_program_resumes_from_the_old_checkpoint_and_ends_where_the_script_did
         assert numbers_in(old.stdout) and numbers_in(printed) == pytest.approx(numbers_in(old.stdout), abs=2e-4)
     source = "".join(path.read_text() for path in (folder / "new").glob("*.py"))
     assert not re.search(r"compat\.v1|import tf1compat|tf_keras|tf_slim|raw_ops\.Apply|ARRAYS", source)
-    lint = subprocess.run([sys.executable, "-m", "ruff", "check", "--isolated", "new"], capture_output=True, text=True)
+    # The rules are named, since ruff's defaults change, and some would judge the style of the script's own lines.
+    ruff = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "E4,E7,E9,F,I,B"]
+    lint = subprocess.run(ruff, cwd="new", capture_output=True, text=True)
     assert lint.returncode == 0, lint.stdout
 
 
