@@ -10,7 +10,8 @@ from tests.legacy import record
 NUMBER = re.compile(r"(-?\d+\.\d+(?:e[-+]\d+)?)")
 NOTICES = {"tf012_saved": "kept/v1 has another TensorFlow's names for 36 variables"}
 SWEEPS = [script for script in record.SCRIPTS if "sweep" in script.name]
-SLOW = ("tf115_keras", "tf115_keras_wrappers")
+SLOW = ("tf115_keras", "tf115_keras_wrappers", "tf115_pictures")
+NEEDED = {"tf115_keras_wrappers": ["sklearn"], "tf115_pictures": ["skimage", "imageio", "matplotlib"]}
 CASES = [
     pytest.param(script, id=record.name_of(script), marks=[pytest.mark.slow] * (record.name_of(script) in SLOW))
     for script in record.SCRIPTS
@@ -43,8 +44,9 @@ def recorded(script):
 
 @pytest.mark.parametrize("script", CASES)
 def test_prints_the_recorded_answers(script, cli, tmp_path):
-    if "wrappers" in script.name and not importlib.util.find_spec("sklearn"):
-        pytest.skip("scikit-learn is not installed")
+    for library in NEEDED.get(record.name_of(script), ()):
+        if not importlib.util.find_spec(library):
+            pytest.skip(f"{library} is not installed")
     done = cli("run", record.stage(script, tmp_path), timeout=300)
     got, expected = record.answers(done.stdout), recorded(script)
     differences = [f"{new}\n{old}" for new, old in zip(got, expected, strict=False) if not agree(new, old)]

@@ -72,7 +72,7 @@ def _verdict(use: Use, reading: Reading, own_modules: set[str]) -> verdicts.Verd
 
 def _is_restored(root: str) -> bool:
     """Whether the tables restore a top-level module, or anything in it."""
-    return bool(tables.children(root)) or root in tables.modules()
+    return root in tables.modules()
 
 
 @functools.cache

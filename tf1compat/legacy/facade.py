@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from tf1compat.legacy import tables
+from tf1compat.legacy.tables.rows import OURS
 
 
 class Facade(ModuleType):
@@ -56,6 +57,8 @@ class Facade(ModuleType):
         return f"<module {self.__name__!r}, as restored by tf1compat>"
 
 
+#: A library's own imports come along with `import *`, and must not put the real modules in place of a script's.
+_ALIASES = {"tf": "tensorflow", "np": "numpy"}
 _facades: dict[str, Facade] = {}
 
 
@@ -112,6 +115,8 @@ def _look_up(module: Facade, name: str) -> Any:
         for find in (getattr, _submodule):
             with contextlib.suppress(AttributeError):
                 value = find(base, name)
+                if name in _ALIASES and isinstance(value, ModuleType):
+                    return resolve(_ALIASES[name])
                 return _facade(dotted, value) if isinstance(value, ModuleType) and tables.children(dotted) else value
     if tables.children(dotted):
         return _facades.setdefault(dotted, Facade(dotted, ()))
@@ -134,10 +139,22 @@ def _submodule(package: Any, name: str) -> ModuleType:
 def _star_names(module: Facade) -> list[str]:
     names: set[str] = set()
     for base in module._facade_bases:
-        names.update(getattr(base, "__all__", None) or dir(base))
+        names.update(getattr(base, "__all__", None) or _defined_in(base))
     for name in tables.children(module.__name__):
         # A row may stand on a library that is not installed.
         with contextlib.suppress(ImportError):
             getattr(module, name)
             names.add(name)
     return sorted(name for name in names if not name.startswith("_") and hasattr(module, name))
+
+
+def _defined_in(base: Any) -> list[str]:
+    """What one of our own modules imports for itself, such as `utils` or `Any`, is not for the script."""
+    if not getattr(base, "__name__", "").startswith(OURS):
+        return dir(base)
+    imported = (name for name, value in vars(base).items() if isinstance(value, ModuleType) or _is_for_typing(value))
+    return sorted(set(dir(base)).difference(imported))
+
+
+def _is_for_typing(value: Any) -> bool:
+    return getattr(value, "__module__", None) in ("typing", "types", "collections.abc", "__future__")

@@ -7,6 +7,7 @@ from tf1compat.legacy.libraries.methods import with_method
 from tf1compat.legacy.libraries.numpy_scalars import (
     as_scalar,
     assignable,
+    comparable,
     format_operand,
     item,
     promoted,
@@ -17,6 +18,7 @@ from tf1compat.legacy.type_tests import type_of
 __all__ = [
     "as_scalar",
     "assignable",
+    "comparable",
     "format_operand",
     "item",
     "operator",

@@ -14,7 +14,7 @@ from tf1compat.source.scopes import local_names
 
 _Scope = ast.FunctionDef | ast.Lambda
 # Also used as types, so replaced only where they are called.
-_TYPES = ("str", "bytes", "dict", "set")
+_TYPES = ("str", "bytes", "bytearray", "dict", "set")
 _MADE_BY_US = (*_TYPES, "unicode", "file")
 
 

@@ -116,6 +116,13 @@ class _NumPy1(_Transformer):
             return ast.copy_location(ast.Call(operator, [promoted], []), node)
         return node
 
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Compare(ops=[ast.Eq() | ast.NotEq()], comparators=[ast.List(elts=[]) | ast.Constant(value=str())]):
+                node.left = runtime_call("comparable", node.left, node.comparators[0])
+        return node
+
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.ctx, ast.Load) and _may_be_list(node.slice):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterator, ValuesView
 from typing import Any
 
@@ -99,11 +100,69 @@ def _taking_ragged_lists(function: Any) -> Callable[..., Any]:
     return wrapper
 
 
+def _giving_floats(function: Any) -> Callable[..., Any]:
+    """Until 2.1 integers came back as floats, so a Python 2 division after it was not a whole one."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        result = function(*args, **options)
+        is_integer = isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "iub"
+        return result.astype(np.promote_types(result.dtype, np.float16)) if is_integer else result
+
+    return wrapper
+
+
+floor, ceil, trunc = map(_giving_floats, (np.floor, np.ceil, np.trunc))
+
+
+def _renaming(function: Any, old: str, new: str) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        return function(*args, **{new if name == old else name: value for name, value in options.items()})
+
+    return wrapper
+
+
+histogram = _renaming(np.histogram, "normed", "density")
+percentile = _renaming(np.percentile, "interpolation", "method")
+unravel_index = _renaming(np.unravel_index, "dims", "shape")
+
+
+def expand_dims(a: Any, axis: Any) -> Any:
+    """Until 1.18 an axis past the end meant the end."""
+    return np.expand_dims(a, min(axis, np.ndim(a)) if isinstance(axis, int) else axis)
+
+
+def issubdtype(arg1: Any, arg2: Any) -> bool:
+    """Until 1.19 `float` stood for every width of float, and `int` for every signed integer."""
+    for builtin, family in ((float, np.floating), (int, np.signedinteger), (complex, np.complexfloating)):
+        if arg2 is builtin:
+            return np.issubdtype(arg1, family)
+    return np.issubdtype(arg1, arg2)
+
+
+def set_printoptions(*args: Any, **options: Any) -> None:
+    """Until 1.16 a threshold of NaN printed everything."""
+    if str(options.get("threshold")) == "nan":
+        options["threshold"] = sys.maxsize
+    np.set_printoptions(*args, **options)
+
+
+def frombuffer(buffer: Any, *args: Any, **options: Any) -> np.ndarray:
+    return np.frombuffer(as_bytes(buffer), *args, **options)
+
+
+def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
+    """Until 1.19 the places could be floats, as they are in an empty array."""
+    is_float = isinstance(obj, np.ndarray) and obj.dtype.kind == "f"
+    return _taking_ragged_lists(np.delete)(arr, obj.astype(int) if is_float else obj, axis)
+
+
 asanyarray = _lenient(np.asanyarray)
-shape, size, copy, take, delete, split, array_split, transpose, squeeze, permutation, choice = map(
+shape, size, copy, take, append, split, array_split, transpose, squeeze, permutation, choice = map(
     _taking_ragged_lists,
     (
-        *(np.shape, np.size, np.copy, np.take, np.delete, np.split, np.array_split, np.transpose, np.squeeze),
+        *(np.shape, np.size, np.copy, np.take, np.append, np.split, np.array_split, np.transpose, np.squeeze),
         *(np.random.permutation, np.random.choice),
     ),
 )
@@ -180,4 +239,4 @@ def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) -
 
 
 def reshape(a: Any, newshape: Any = None, order: Any = "C", *, shape: Any = None, **options: Any) -> np.ndarray:
-    return np.reshape(a, newshape if shape is None else shape, order=order, **options)
+    return _taking_ragged_lists(np.reshape)(a, newshape if shape is None else shape, order=order, **options)

@@ -101,6 +101,15 @@ def format_operand(template: Any, values: Any) -> Any:
     return tuple(value if kind in "sra" else as_scalar(value) for kind, value in zip(kinds, items, strict=True))
 
 
+def comparable(value: Any, literal: Any) -> Any:
+    """What to compare with `[]` or a string. Until 1.25 an array that could not be compared was simply unequal."""
+    if type(value) is not _ARRAY:
+        return value
+    if isinstance(literal, str):
+        return object() if value.dtype.kind in _RANKS else value
+    return object() if type(literal) is list and not literal and value.shape[-1:] not in ((), (0,), (1,)) else value
+
+
 def item(container: Any, index: Any) -> Any:
     """`container[index]`."""
     if isinstance(index, list) and isinstance(container, _ARRAY):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import collections
 import importlib
 import inspect
+import io
+import os
 import random
 import sys
 from collections.abc import Callable, Set
@@ -46,6 +48,19 @@ def randint(a: Any, b: Any) -> int:
 
 def randrange(start: Any, stop: Any = None, step: Any = 1) -> int:
     return random.randrange(whole(start), whole(stop), whole(step))
+
+
+def seed(a: Any = None, version: int = 2) -> None:
+    """Until 3.11 anything with a hash was a seed, such as the time of day."""
+    is_plain = a is None or isinstance(a, int | float | str | bytes | bytearray)
+    random.seed(a if is_plain else hash(a) % 2**64, version)
+
+
+def fdopen(fd: int, mode: str = "r", buffering: int = -1, *args: Any, **options: Any) -> Any:
+    """Python 2 let text be unbuffered, which scripts asked of their standard output."""
+    if buffering or "b" in mode:
+        return os.fdopen(fd, mode, buffering, *args, **options)
+    return io.TextIOWrapper(os.fdopen(fd, f"{mode}b", 0), *args, **options, write_through=True)
 
 
 def import_module(name: str, package: str | None = None) -> ModuleType:

@@ -28,6 +28,7 @@ from tf1compat.legacy.python2.builtins import (
     type_of,
     zip,
 )
+from tf1compat.legacy.python2.builtins import bytearray as make_bytearray
 from tf1compat.legacy.python2.classes import adapt_class
 from tf1compat.legacy.python2.dictionaries import Dict as make_dict
 from tf1compat.legacy.python2.dictionaries import dict_comprehension, dict_display

@@ -89,15 +89,15 @@ def _ordering(function: Callable[..., Any], items: Any, key: Any, **options: Any
     except TypeError as error:
         if "not supported between" not in str(error):
             raise
-    return function(items, key=lambda value: _rank(key(value) if key else value), **options)
+    return function(items, key=lambda value: rank(key(value) if key else value), **options)
 
 
-def _rank(value: Any) -> tuple[Any, ...]:
+def rank(value: Any) -> tuple[Any, ...]:
     """None came first, then numbers, and then the other types by their names."""
     if value is None or builtins.isinstance(value, numbers.Real):
         return "", value is not None, value or 0
     if builtins.isinstance(value, (list, tuple)):
-        return type(value).__name__, [_rank(part) for part in value]
+        return type(value).__name__, [rank(part) for part in value]
     return type_of(value).__name__, as_text(value)
 
 
@@ -151,7 +151,16 @@ def ord(character: Any) -> int:
 
 
 def isinstance(value: Any, kinds: Any) -> bool:
-    return builtins.isinstance(value, kinds) or (type(value) is bytes and builtins.isinstance("", kinds))
+    """Bytes were a `str`, and NumPy's int64 was an `int`."""
+    if builtins.isinstance(value, kinds):
+        return True
+    if type(value).__name__ == "int64":
+        return builtins.isinstance(0, kinds)
+    return type(value) is bytes and builtins.isinstance("", kinds)
+
+
+def bytearray(*args: Any) -> builtins.bytearray:
+    return builtins.bytearray(as_bytes(args[0])) if len(args) == 1 else builtins.bytearray(*args)
 
 
 def apply(function: Callable[..., Any], args: Iterable[Any] = (), kwargs: dict[str, Any] | None = None) -> Any:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 import csv
 import functools
 import hashlib
 import json
 import math
+import struct
 import zlib
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -103,7 +105,24 @@ def _reading_json(read: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _writing_json(write: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda obj, *args, encoding=None, **options: write(with_text(obj), *args, **options)
+    def wrapper(obj: Any, *args: Any, encoding: str | None = None, **options: Any) -> Any:
+        if "cls" not in options:
+            options.setdefault("default", _int_if_it_was_one)
+        return write(with_text(obj), *args, **options)
+
+    return wrapper
+
+
+def _int_if_it_was_one(value: Any) -> Any:
+    return int(value) if type(value).__name__ == "int64" else json.JSONEncoder().default(value)
+
+
+def _taking_text(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **options: function(*map(as_bytes, args), **options)
+
+
+pack, unpack, unpack_from = map(_taking_text, (struct.pack, struct.unpack, struct.unpack_from))
+b64encode = _taking_text(base64.b64encode)
 
 
 json_load, json_loads = _reading_json(json.load), _reading_json(json.loads)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import codecs
 import functools
+import io
 import os
 import re
+import string
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -33,6 +35,9 @@ def _changed(owner: Any, name: str) -> Callable[..., Any] | None:
         return Dict.fromkeys
     if owner is os.path and name == "join":
         return lambda *parts: os.path.join(*map(as_text, parts))
+    if name == "write" and (isinstance(owner, io.IOBase) or type(owner).__module__ == "tempfile"):
+        is_text = isinstance(getattr(owner, "file", owner), io.TextIOBase)
+        return lambda data: owner.write(as_text(data) if is_text else as_bytes(data))
     if isinstance(owner, re.Pattern):
         return patterns.method_of(owner, name)
     if isinstance(owner, list) and name in ("index", "count") and owner and isinstance(owner[0], str | bytes):
@@ -56,6 +61,8 @@ def _removed(owner: Any, name: str) -> Any:
         return owner.__contains__
     if name == "message" and isinstance(owner, BaseException):
         return owner.args[0] if len(owner.args) == 1 else ""
+    if name.startswith("func_"):
+        return getattr(owner, f"__{name[5:]}__", None)
     return getattr(owner, {"next": "__next__", "xreadlines": "__iter__"}.get(name, name), None)
 
 
@@ -73,7 +80,19 @@ def _join(separator: Any, _: str, parts: Any) -> Any:
 
 
 def _format(template: Any, _: str, /, *args: Any, **fields: Any) -> str:
-    return as_text(template).format(*map(formattable, args), **{key: formattable(fields[key]) for key in fields})
+    args, fields = tuple(map(formattable, args)), {key: formattable(fields[key]) for key in fields}
+    try:
+        return as_text(template).format(*args, **fields)
+    except TypeError:
+        return _PaddingAnything().vformat(as_text(template), args, fields)
+
+
+class _PaddingAnything(string.Formatter):
+    """An object with no format of its own, such as None or a list, was formatted as its text."""
+
+    def format_field(self, value: Any, format_spec: str) -> Any:
+        has_own = type(value).__format__ is not object.__format__ and not getattr(value, "ndim", 0)
+        return format(value if has_own else str(value), format_spec)
 
 
 def _transcode(owner: Any, name: str, encoding: str = "utf-8", errors: str = "strict") -> Any:

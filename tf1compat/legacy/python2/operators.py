@@ -8,14 +8,16 @@ from collections.abc import Collection
 from typing import Any
 
 from tf1compat._locations import current_user_line
-from tf1compat.legacy.libraries.numpy_scalars import PLAIN, format_operand, promoted
+from tf1compat.legacy.libraries.numpy_scalars import PLAIN, comparable, format_operand, promoted
 from tf1compat.legacy.notices import tell_once
+from tf1compat.legacy.python2.builtins import rank
 from tf1compat.legacy.python2.text import as_bytes, as_text, make_str, with_text
 
 _COMPARISONS = {
     **{"Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le},
     **{"Gt": operator.gt, "GtE": operator.ge},
 }
+_NUMBERS = (int, float, bool, complex)
 
 
 def divide(left: Any, right: Any, guessed_from: str | None = None) -> Any:
@@ -124,6 +126,10 @@ def compare(left: Any, right: Any, kind: str) -> Any:
         # None was less than everything else.
         left, right = left is not None, right is not None
     left, right = _alike(left, right)
+    if kind in ("Eq", "NotEq"):
+        left = comparable(left, right)
+    elif type(left) is not type(right) and type(left) in PLAIN and type(right) in PLAIN:
+        left, right = (left, right) if type(left) in _NUMBERS and type(right) in _NUMBERS else (rank(left), rank(right))
     outcome = _COMPARISONS[kind](_like_array(left, right), _like_array(right, left))
     if type(left) in (list, tuple) and kind in ("Eq", "NotEq") and outcome is (kind == "NotEq"):
         return _COMPARISONS[kind](with_text(left), with_text(right))

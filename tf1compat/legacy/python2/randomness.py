@@ -41,7 +41,7 @@ def _as_seed(value: Any) -> Any:
 
 def seed(a: Any = None) -> None:
     """Seed the one generator that every module shares."""
-    random.seed(_as_seed(a))
+    standard.seed(_as_seed(a))
 
 
 # Draws from the shared generator, whoever seeded it.

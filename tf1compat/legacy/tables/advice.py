@@ -34,7 +34,10 @@ NOT_RESTORED = {
         "It flipped kernels that Theano had trained. Reverse their spatial axes with get_weights and set_weights.",
     ),
     "keras.legacy.interfaces": "It translated Keras 1's arguments. Delete the decorator, and use Keras 2's names.",
-    "keras.layers.Recurrent": "It was the base of RNN layers. Write a cell, and wrap it in keras.layers.RNN.",
+    **dict.fromkeys(
+        ("keras.layers.Recurrent", "keras.layers.recurrent.Recurrent"),
+        "It was the base of RNN layers. Write a cell, and wrap it in keras.layers.RNN.",
+    ),
     "keras.models.Graph": "It was Keras 0.x's model with branches. Use keras.models.Model.",
     "scipy.misc": "SciPy has removed scipy.misc. Its sample pictures are in scipy.datasets.",
 }

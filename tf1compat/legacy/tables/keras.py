@@ -54,7 +54,7 @@ NAMES = {
     **moved("keras.losses", f"{_SOURCE}.losses:", "cosine=cosine_similarity cosine_proximity=cosine_similarity"),
     **moved("keras", "keras.models", "Input Model Sequential"),
     **ours("keras", "keras.backend", "__version__=VERSION"),
-    **ours("keras.backend", "keras.backend", "image_dim_ordering set_image_dim_ordering _BACKEND=NAME"),
+    **ours("keras.backend", "keras.backend", "batch_dot image_dim_ordering set_image_dim_ordering _BACKEND=NAME"),
     **moved("keras.backend", "keras.backend", "lesser=less lesser_equal=less_equal get_variable_shape=int_shape"),
     **moved("keras.backend", "tensorflow", "is_tensor slice"),
     **moved("keras.backend", f"{_SOURCE}.utils.conv_utils:", "normalize_data_format"),

@@ -53,7 +53,8 @@ NAMES = {
         """__all__=STAR_NAMES NINF PZERO NZERO RankWarning alen asscalar asfarray cast in1d msort sctypes trapz
         array asarray fromstring load save linspace reshape sum stack vstack hstack dstack column_stack
         where nonzero clip asanyarray shape size copy take delete split array_split transpose squeeze
-        savez savez_compressed""",
+        savez savez_compressed append floor ceil trunc histogram percentile unravel_index expand_dims issubdtype
+        set_printoptions frombuffer""",
     ),
     **ours("numpy.random", "libraries.numpy_names", "permutation choice"),
     **moved(
@@ -82,11 +83,28 @@ NAMES = {
         """Callable Container Generator Hashable ItemsView Iterable Iterator KeysView Mapping MappingView
         MutableMapping MutableSequence MutableSet Sequence Set Sized ValuesView""",
     ),
+    **ours("skimage.io", "libraries.pictures", "imread imsave"),
+    **ours("skimage.color", "libraries.pictures", "rgb2gray rgb2grey=rgb2gray"),
+    **ours("skimage.measure", "libraries.pictures", "compare_psnr compare_ssim"),
+    **moved("skimage.measure", "skimage.metrics:", "compare_mse=mean_squared_error"),
+    **ours(
+        "skimage.transform",
+        "libraries.pictures",
+        "rescale pyramid_reduce pyramid_expand pyramid_gaussian pyramid_laplacian",
+    ),
+    **moved("skimage.util", "numpy:", "pad"),
+    **ours("imageio", "libraries.pictures", "imwrite imsave=imwrite"),
+    **ours("matplotlib", "libraries.plots", "use"),
+    **ours("matplotlib.pyplot", "libraries.plots", "hist subplot"),
+    **moved("matplotlib.pyplot", "matplotlib", "cm"),
+    **moved("matplotlib.cm", "matplotlib.pyplot:", "get_cmap"),
+    "os.errno": "errno:",
+    **ours("os", "libraries.standard", "fdopen"),
     **moved("time", "time:", "clock=process_time"),
     **moved("fractions", "math:", "gcd"),
     **moved("base64", "base64:", "encodestring=encodebytes decodestring=decodebytes"),
     **ours("inspect", "libraries.standard", "getargspec"),
-    **ours("random", "libraries.standard", "sample shuffle randint randrange"),
+    **ours("random", "libraries.standard", "sample shuffle randint randrange seed"),
     **ours("importlib", "libraries.standard", "import_module reload"),
     **ours("yaml", "libraries.standard", "load=load_yaml"),
     **ours("subprocess", "children", "Popen call check_call check_output run"),

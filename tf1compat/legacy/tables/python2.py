@@ -10,14 +10,16 @@ REMOVED_BUILTINS = words(
 )
 # Still there with another meaning, so replaced only in files known to be Python 2.
 CHANGED_BUILTINS = words(
-    "print range map filter zip round sorted open input ord isinstance str bytes dict set max min chr hash"
+    "print range map filter zip round sorted open input ord isinstance str bytes bytearray dict set max min chr hash"
 )
 REMOVED_METHODS = words(
     "iteritems iterkeys itervalues viewitems viewkeys viewvalues has_key next xreadlines message decode"
+    " func_name func_code func_defaults"
 )
 CHANGED_METHODS = words(
     """items keys values sort encode format join split rsplit strip lstrip rstrip replace startswith endswith
-    find rfind index count partition rpartition translate resize fromkeys match search findall finditer sub subn"""
+    find rfind index count partition rpartition translate resize fromkeys match search findall finditer sub subn
+    write"""
 )
 
 # Still there with another meaning, so given only to files known to be Python 2.
@@ -29,6 +31,8 @@ CHANGED_NAMES = {
     **ours("numpy", "python2.library", "divide=numpy_divide"),
     **ours("hashlib", "python2.library", "new=new_hash md5 sha1 sha256 sha512"),
     **ours("zlib", "python2.library", "crc32"),
+    **ours("struct", "python2.library", "pack unpack unpack_from"),
+    **ours("base64", "python2.library", "b64encode"),
     **ours("csv", "python2.library", "writer=CsvWriter DictWriter"),
     **ours("json", "python2.library", "load=json_load loads=json_loads dump=json_dump dumps=json_dumps"),
     **ours("pickle", "python2.pickling", "load=load_in_order"),
@@ -43,6 +47,7 @@ MODULES = {
         old: (f"{new}:",)
         for old, new in {
             "Queue": "queue",
+            "Tkinter": "tkinter",
             "ConfigParser": "configparser",
             "copy_reg": "copyreg",
             "thread": "_thread",
@@ -63,16 +68,22 @@ MODULES = {
     "__builtin__": ("builtins:", f"{OURS}.python2.builtins:"),
     "urllib2": ("urllib.request:", "urllib.error:", "urllib.parse:"),
     "sets": (),
+    "md5": (),
     **{name: (f"PIL.{name}",) for name in ("Image", "ImageDraw", "ImageFont")},
 }
 
 NAMES = {
     **moved("sets", "builtins:", "Set=set ImmutableSet=frozenset"),
+    **ours("md5", "python2.library", "md5 new=md5"),
     **moved("itertools", "builtins:", "izip=zip imap=map ifilter=filter"),
     **moved("itertools", "itertools:", "izip_longest=zip_longest ifilterfalse=filterfalse"),
     **moved("string", "string:", "letters=ascii_letters lowercase=ascii_lowercase uppercase=ascii_uppercase"),
     **moved("string", "builtins:", "atoi=int atol=int atof=float"),
-    **moved("string", "builtins:str", "maketrans lower upper split strip lstrip rstrip replace find zfill"),
+    **moved(
+        "string",
+        "builtins:str",
+        "maketrans lower upper split strip lstrip rstrip replace find zfill ljust rjust capitalize",
+    ),
     **ours("string", "python2.builtins", "join=join_words"),
     **moved("urllib", "urllib.request:", "urlopen urlretrieve"),
     **moved("urllib", "urllib.parse:", "quote quote_plus unquote unquote_plus urlencode"),
