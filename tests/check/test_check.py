@@ -39,7 +39,7 @@ def test_lists_what_is_restored_without_running_anything(cli, script, tmp_path):
 
 
 def test_lists_every_blocker_of_every_file(cli, script):
-    script("import tensorflow as tf\nfrom tensorflow.contrib import cudnn_rnn\ntf.nn.nonsense()", "src/a.py")
+    script("import tensorflow as tf\nfrom tensorflow.contrib import tensor_forest\ntf.nn.nonsense()", "src/a.py")
     script("import a, not_installed_anywhere", "src/b.py")
     script("x = 1\ndef f(:", "src/c.py")
     script("def f(:", "src/.hidden/d.py")
@@ -47,7 +47,7 @@ def test_lists_every_blocker_of_every_file(cli, script):
     places, texts = zip(*(line.split(": ", 1) for line in section(done, "4 blockers in 3 files")), strict=True)
     assert done.returncode == 1
     assert places == ("src/a.py:2", "src/a.py:3", "src/b.py:1", "src/c.py:2")
-    for text, cause in zip(texts, ["Use tf.nn.rnn_cell", "tf.nn.nonsense", "not_installed", "neither"], strict=True):
+    for text, cause in zip(texts, ["Use ydf", "tf.nn.nonsense", "not_installed", "neither"], strict=True):
         assert cause in text
 
 

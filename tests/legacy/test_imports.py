@@ -28,7 +28,7 @@ def test_every_row_of_every_table_resolves(output):
                 facade.resolve(name)
             except ModuleNotFoundError as error:
                 # Rows for libraries that a project brings with it.
-                assert error.name in ("yaml", "sklearn", "joblib"), name
+                assert error.name in ("yaml", "sklearn", "joblib", "skimage", "imageio", "matplotlib", "tkinter"), name
             else:
                 print(name)
     """
@@ -85,17 +85,17 @@ def test_eager_keeps_tensorflow_2_and_restores_the_libraries(output):
 @pytest.mark.parametrize(
     ("line", "error"),
     [
-        ("tf.contrib.cudnn_rnn.CudnnLSTM", "AttributeError"),
-        ("from tensorflow.contrib import cudnn_rnn", "ImportError"),
-        ("import tensorflow.contrib.cudnn_rnn.python", "ModuleNotFoundError"),
+        ("tf.contrib.tensor_forest.ForestHParams", "AttributeError"),
+        ("from tensorflow.contrib import tensor_forest", "ImportError"),
+        ("import tensorflow.contrib.tensor_forest.python", "ModuleNotFoundError"),
     ],
 )
 def test_a_name_that_is_not_restored_says_what_to_use(line, error, cli, script):
-    done = cli("run", script(f"import tensorflow as tf\nassert not hasattr(tf.contrib, 'cudnn_rnn')\n{line}"))
+    done = cli("run", script(f"import tensorflow as tf\nassert not hasattr(tf.contrib, 'tensor_forest')\n{line}"))
     assert done.returncode == 1
     assert 'train.py", line 3' in done.stderr
-    assert f"{error}: tensorflow.contrib.cudnn_rnn" in done.stderr
-    assert "Use tf.nn.rnn_cell.LSTMCell" in done.stderr
+    assert f"{error}: tensorflow.contrib.tensor_forest" in done.stderr
+    assert "Use ydf" in done.stderr
 
 
 def test_settings_and_patches_reach_the_real_module(output):

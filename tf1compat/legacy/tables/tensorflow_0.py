@@ -5,6 +5,7 @@ from tf1compat.legacy.tables.rows import OURS, aliases, moved, ours
 MODULES = {
     **aliases("tensorflow.models", "image.cifar10 image.mnist rnn.ptb rnn.translate", f"{OURS}.tf.tutorials:"),
     "tensorflow.nn.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
+    "tensorflow.python.ops.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
     "tensorflow.models.rnn.rnn_cell": ("tensorflow.nn.rnn_cell",),
     "tensorflow.models.rnn.rnn": ("tensorflow.python.ops.rnn",),
     "tensorflow.models.rnn.seq2seq": ("tensorflow.contrib.legacy_seq2seq",),
@@ -45,6 +46,7 @@ GONE_IN_1 = frozenset((*_RENAMED, "tensorflow.nn.seq2seq"))
 NAMES = {
     **_RENAMED,
     **moved("tensorflow.nn.rnn_cell", "tensorflow", "sigmoid tanh"),
+    **moved("tensorflow.python.ops.rnn", "tensorflow.nn", "rnn bidirectional_rnn state_saving_rnn"),
     **moved("tensorflow.nn", "tensorflow.nn", "xw_plus_b_v1=xw_plus_b"),
     **moved(
         "tensorflow.nn",
