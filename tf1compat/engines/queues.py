@@ -7,11 +7,17 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf1compat.engines import sizes
 from tf1compat.graph import ops
 from tf1compat.hooks.sessions import PrivateSession
 from tf1compat.pipeline.description import Description
+from tf1compat.pipeline.stages import Map
 from tf1compat.pipeline.state import initialise_tables
 from tf1compat.pipeline.variants import copy_graph
+
+_LIGHT_BYTES = 1 << 15
+#: Ops that may take long, whatever the size of what comes out.
+_HEAVY = {"Enter", "ReadFile", "DecodeJpeg", "DecodePng", "DecodeImage", *ops.PYTHON, *ops.FUNCTIONAL}
 
 
 def batches(description: Description) -> Generator[tuple[Any, ...], None, None]:
@@ -24,7 +30,9 @@ def batches(description: Description) -> Generator[tuple[Any, ...], None, None]:
     coordinator = tf.compat.v1.train.Coordinator(clean_stop_exception_types=())
     with graph.as_default():
         counters = [_zeroed(op) for op in graph.get_operations() if ops.kind(op) in ops.VARIABLES]
-    session = PrivateSession(graph)
+    # -1 runs each op on the thread that made it ready.
+    threads = -1 if _is_light(description) else 0
+    session = PrivateSession(graph, tf.compat.v1.ConfigProto(inter_op_parallelism_threads=threads))
     ended = False
     try:
         initialise_tables(session)
@@ -45,6 +53,13 @@ def batches(description: Description) -> Generator[tuple[Any, ...], None, None]:
                 raise
         finally:
             session.close()
+
+
+def _is_light(description: Description) -> bool:
+    """Whether the decoders' ops are so small that handing each to another thread costs more than running it."""
+    if any(ops.kind(op) in _HEAVY for op in description.root.decoder_ops()):
+        return False
+    return all(sizes.widest_bytes(stage) <= _LIGHT_BYTES for stage in description.stages(Map))
 
 
 def _zeroed(counter: tf.Operation) -> tf.Operation:
