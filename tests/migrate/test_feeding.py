@@ -100,3 +100,24 @@ def test_a_fed_batch_size_a_choice_of_queue_one_branch_and_two_shuffles(cli, scr
     expected = [[[0, 1, 2], [3, 4, 5]], [[0, 1]], [[0, 1], [2, 3]], [[0, 3]]]
     assert [[batch.numpy().tolist() for batch in make()] for make in made] == expected
     assert "shuffles 2 sources apart" in done.stdout
+
+
+@pytest.mark.slow
+def test_a_small_fed_sample_with_seeded_draws_is_proved_under_pins(cli, script):
+    old = """
+        import numpy as np
+        import tensorflow as tf
+
+        tf.set_random_seed(1)
+        rows, flips = tf.placeholder(tf.float32, [None, 6, 6, 1]), tf.placeholder(tf.bool, [None])
+        queue = tf.FIFOQueue(100, [tf.float32, tf.bool], [[6, 6, 1], []])
+        image, flip = queue.dequeue()
+        image = tf.cond(flip, lambda: tf.image.random_flip_left_right(image), lambda: image)
+        batch = tf.train.batch([tf.random_crop(image, [5, 5, 1])], 4, num_threads=2)
+        sess = tf.Session()
+        sess.run(queue.enqueue_many([rows, flips]), {rows: np.random.rand(12, 6, 6, 1), flips: [True] * 12})
+        sess.run(batch)
+        """
+    done = cli("migrate", "-o", "ported.py", script(old), timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "with the draws of both sides pinned" in done.stdout

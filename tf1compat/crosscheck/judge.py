@@ -21,7 +21,7 @@ from tf1compat.crosscheck.reference import Reference, Roll
 from tf1compat.crosscheck.sides import QueuesFailed, reading
 from tf1compat.crosscheck.tracing import Tracer
 from tf1compat.crosscheck.verdict import FALSE_ALARM_RATE, SAME_EXAMPLES, Difference, Findings
-from tf1compat.pipeline.stages import Batch, Bucket, Producer, Queue, Read
+from tf1compat.pipeline.stages import Batch, Bucket, Fed, Producer, Queue, Read
 
 #: Small sources are read over and over until about this many examples have been seen.
 _ENOUGH = 2000
@@ -95,7 +95,8 @@ class Judge:
         expected = min(most, old.length)
         unequal = in_order.compare(old.queues(), self.new, old.layout, old.full, most, expected, old.settings, found)
         if found.evidence.get("ended"):
-            found.details.append("Both inputs ended there.")
+            is_sample = not all(stage.feeding.is_complete for stage in old.description.stages(Fed))
+            found.details.append("That is all of the recorded sample." if is_sample else "Both inputs ended there.")
         elif old.root.endless and found.examples > old.one_pass:
             found.details.append(f"The input is endless; that is more than one whole pass of {old.one_pass:,}.")
             found.unchecked.append("later passes")

@@ -22,7 +22,7 @@ from tf1compat.engines.datasets import count_elements
 from tf1compat.graph import ops
 from tf1compat.pipeline import pinning
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Map, Unbatch
+from tf1compat.pipeline.stages import Fed, Map, Unbatch
 from tf1compat.pipeline.variants import variant
 
 _FEWEST_PINS, _MOST_PINS = 3, 8
@@ -66,6 +66,7 @@ def _check_some(pinned: Reference, port: PortSide, compare_plainly: Callable[[Re
     parts = parts_of(pinned.description) if is_unpaired else None
     if (
         pinned.layout.random
+        or pinned.description.stages(Fed)
         or pinned.one_pass > pinned.settings.limit
         or (pinned.root.ordered and not traits.shuffles(pinned.stages))
     ):

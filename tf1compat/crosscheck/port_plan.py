@@ -37,16 +37,19 @@ def compare(description: Description, port: PortSide, settings: Settings) -> Fin
             "random draws decide which examples the script keeps, so no port gives the same ones",
             "Compare with the random filter taken out of both.",
         )
-    if description.stages(Fed):
-        return fed.compare(old, port, _with_free_draws)
+    is_fed = bool(description.stages(Fed))
+
+    def compare_plainly(queues: Reference) -> Findings:
+        return fed.compare(queues, port, _with_free_draws) if is_fed else _with_free_draws(queues, port)
+
     try:
-        return _with_free_draws(old, port)
+        return compare_plainly(old)
     except Untraced as doubt:
         try:
-            return pinned.compare(old, port, functools.partial(_with_free_draws, new=port))
+            return pinned.compare(old, port, compare_plainly)
         except Unsupported as mismatch:
             reasons = doubt.args[0], *mismatch.args
-    if not old.root.ordered and old.layout.exact and not traits.pairs_by_chance(old.root):
+    if not old.root.ordered and old.layout.exact and not traits.pairs_by_chance(old.root) and not is_fed:
         with contextlib.closing(Judge(old, port)) as judge, contextlib.suppress(Unsupported):
             judge.any_order()
     raise Unsupported(

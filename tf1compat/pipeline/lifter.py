@@ -113,11 +113,11 @@ class Lifter:
         """The stage for what Python feeds to a step, with a note that says so."""
         required = {v.name: shape for v, shape in zip(step.outputs, shapes, strict=True) if isinstance(v, tf.Tensor)}
         specs = tuple(tf.TensorSpec(t.shape.merge_with(required.get(t.name)), t.dtype.base_dtype) for t in step.fed)
-        calls = counted(len(feeding.calls), "call")
+        calls = f"{'all' if feeding.is_complete else 'the first'} {counted(len(feeding.calls), 'call')}"
+        calls = "one call" if len(feeding.calls) == 1 else calls
         self.notes.append(
             f"{ops.location(step.op) or step.op.name}: this queue is fed from Python. The batches are compared from "
-            f"what {'all' if feeding.is_complete else 'the first'} {calls} fed it, "
-            "and not from the code that made those values."
+            f"what {calls} fed it, and not from the code that made those values."
         )
         return Fed(step.op, (), step.fed, feeding, specs)
 
