@@ -21,6 +21,8 @@ DIALECTS = {
         "import cPickle",
         "for i in xrange(3): print(i)",
         "print('half', rows[: len(rows) / 2])",
+        "tf.reshape(x, [-1, width / 2])",
+        "from six.moves import xrange\ndef f(n):\n    steps = n / 8\n    return xrange(steps)",
     ],
     Dialect.PYTHON3: [
         "print('a', end='')",
@@ -31,6 +33,10 @@ DIALECTS = {
     ],
     Dialect.EITHER: [
         "x = 1 / 2",
+        "np.mgrid[-n / 2 : n / 2]",
+        "tf.reshape([1 / n], [1]), tf.zeros([n / 2])",
+        "steps = n / 8\nsteps = int(steps)\nrange(steps)",
+        "print('a', 1)\ndef unused(): return np.zeros([n / 2])",
         "from __future__ import division\nrange(n / 2)",
         "print('a')",
         "async = 1\nprint(async)",
@@ -151,6 +157,13 @@ def test_a_module_in_python_2_syntax_decides_for_the_files_that_show_nothing(cli
     done = cli("run", script("import either, lib\nprint(either.half + 3 / 2)"))
     assert done.stdout == "old\n1\n"
     assert "the program uses Python 2's syntax in old.py" in done.stderr
+
+
+def test_a_quotient_used_as_a_size_decides_for_half_ported_files_too(cli, script):
+    script("import six\nhalf = 7 / 2", "ported.py")
+    done = cli("run", script("import ported\nsteps = 5 / 2\nprint(len(range(steps)) + ported.half)"))
+    assert done.stdout == "5\n"
+    assert "ported.py:2: 7 / 2 is 3, as in Python 2" in done.stderr
 
 
 def test_text_beyond_ascii_makes_the_order_a_guess(cli, script):

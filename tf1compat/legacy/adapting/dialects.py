@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import re
 
+from tf1compat.legacy.adapting import quotients
 from tf1compat.legacy.settings import Program, settings
 from tf1compat.legacy.tables.rows import words
 from tf1compat.source.scopes import bound_names
@@ -100,7 +101,7 @@ def read(
 
 def _guess(tree: ast.Module, nodes: list[ast.AST], reading: Reading, program: Program) -> Reading:
     """Decide a file that parses as both by what it uses, or else by what the rest of the program does."""
-    sign = None if "division" in reading.futures else next(filter(None, map(_division_for_integer, nodes)), None)
+    sign = None if "division" in reading.futures else _sign_in_division(tree, nodes, reading, program)
     if not sign and not shows_python3(tree, reading) and not any(map(_shows_porting, nodes)):
         sign = _telling_name(tree, nodes, reading.probing_lines) or (
             None if program.is_python3 else program.python2_sign
@@ -111,6 +112,15 @@ def _guess(tree: ast.Module, nodes: list[ast.AST], reading: Reading, program: Pr
     is_of_its_time = program.tensorflow.is_0 and not program.is_python3
     doubt = program.python2_sign or ("TensorFlow 0.x" if is_of_its_time else None)
     return dataclasses.replace(reading, doubted_for=doubt, is_undecided=not program.is_python3)
+
+
+def _sign_in_division(tree: ast.Module, nodes: list[ast.AST], reading: Reading, program: Program) -> str | None:
+    """A quotient that must be an integer shows that any porting was never finished, here or in another file."""
+    sign = next(filter(None, map(quotients.as_a_bound, nodes)), None)
+    if sign or program.is_python3 or shows_python3(tree, reading):
+        return sign
+    is_proved = (program.python2_sign or "").endswith(quotients.AS_AN_INTEGER)
+    return quotients.as_a_size(tree) or (program.python2_sign if is_proved else None)
 
 
 def shows_python3(tree: ast.Module, reading: Reading) -> bool:
@@ -181,19 +191,6 @@ def _is_python3_only(node: ast.AST, prints_are_calls: bool) -> bool:
         case ast.Dict():
             return None in node.keys
     return isinstance(node, _PYTHON3_NODES)
-
-
-def _division_for_integer(node: ast.AST) -> str | None:
-    """`range(n / 2)` and `rows[: n / 2]` can only fail on Python 3."""
-    match node:
-        case ast.Call(func=ast.Name(id="range" | "xrange")):
-            bounds: list[ast.expr | None] = list(node.args)
-        case ast.Slice():
-            bounds = [node.lower, node.upper]
-        case _:
-            return None
-    divisions = (bound for bound in bounds if isinstance(bound, ast.BinOp) and isinstance(bound.op, ast.Div))
-    return next((f"{ast.unparse(division)} as an integer" for division in divisions), None)
 
 
 def _shows_porting(node: ast.AST) -> bool:
