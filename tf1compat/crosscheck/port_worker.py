@@ -113,9 +113,10 @@ def describe_crash(error: BaseException) -> list[str]:
     """The port's own line that failed, and the error."""
     libraries = os.path.dirname(os.__file__), _HERE
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith((*libraries, "<"))]
+    frames = [f for f in frames if "__autograph_generated_file" not in f.filename]
     places = [f"{f.filename}:{f.lineno}: {f.line}" for f in frames if "-packages" not in f.filename]
     lines = [line.rpartition("}} ")[2] for line in str(error).split("[[")[0].strip().splitlines() if line.strip()]
-    return [*places[-1:], f"{type(error).__name__}: " + "\n".join(lines[-8:])]
+    return [*places[-1:], f"{type(error).__name__}: " + "\n".join(lines[:1] + lines[1:][-8:])]
 
 
 def _serve() -> None:

@@ -39,7 +39,7 @@ def _is_rate_from_python(optimizer: Optimizer) -> bool:
     rate = optimizer.settings.get("learning_rate")
     behind = ops.reachable([] if rate is None else [rate.op], lambda op: [tensor.op for tensor in op.inputs])
     return any(
-        op.type.startswith("Placeholder") or (ops.kind(op) in ops.VARIABLES and op.get_attr("dtype").is_floating)
+        op.type.startswith("Placeholder") or (lifting.may_be_assigned(op) and op.get_attr("dtype").is_floating)
         for op in behind
     )
 

@@ -75,6 +75,11 @@ def values_of(gradient: tf.Tensor | tf.IndexedSlices) -> tf.Tensor:
     return gradient.values if isinstance(gradient, tf.IndexedSlices) else gradient
 
 
+def may_be_assigned(op: Op) -> bool:
+    """Whether this is a variable, other than the one in which `optimize_loss` keeps a constant rate to itself."""
+    return ops.kind(op) in ops.VARIABLES and not op.name.endswith("OptimizeLoss/learning_rate")
+
+
 def has_batch(call: Call) -> bool:
     return all(each.tensor.name in call.values for each in call.run.inputs)
 

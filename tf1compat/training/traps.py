@@ -109,8 +109,8 @@ TRAPS = {
         "Add exactly the penalties that the old loss has.",
     ),
     "loss-reduction": Trap(
-        "The loss is reduced differently. tf.losses divides by the number of nonzero weights, and `minimize` sums "
-        "whatever is not a scalar. Keras divides by the batch size, after averaging the last axis.",
+        "The loss's terms are weighted or reduced differently. tf.losses divides by the number of nonzero weights, and "
+        "`minimize` sums whatever is not a scalar. Keras divides by the batch size, after averaging the last axis.",
         "Sum the elements, and divide by what the old loss divided by.",
     ),
     "from-logits": Trap(

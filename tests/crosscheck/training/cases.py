@@ -205,5 +205,14 @@ CASES = {
         ("dropout", {"noise_shape": [1, 9]}),
     ],
     "estimator": [(RIGHT, {}), (RIGHT, PLAIN), (UNNAMED, {"divisor": 256})],
+    "autoencoder": [
+        (RIGHT, {}),
+        (RIGHT, {"take": "rows"}),
+        (RIGHT, {"take": "padded"}),
+        (UNNAMED, {"take": "rows", "draw": "uniform"}),
+        ("learning-rate", {"every": 6000}),
+    ],
+    "language": [(RIGHT, {}), (UNDECIDED, {"state": "kept"}), (UNNAMED, {"state": "forgotten"})],
+    "shortcut": [(RIGHT, {}), (UNNAMED, {"weight": 0.5})],
     "resnet": [(RIGHT, {}), ("learning-rate", {"rate": 0.0011})],
 }

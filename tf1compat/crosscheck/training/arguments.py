@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tf1compat.crosscheck.training.protocol import Signature, Sparse
+from tf1compat.crosscheck.training.fed_noise import FedNoise, fed_noises
+from tf1compat.crosscheck.training.protocol import ModelInput, Pinning, Signature, Sparse
 from tf1compat.graph import ops
 from tf1compat.training.description import Call, Input, Run, Training
 
 _MOST_BINDINGS = 32
+_MOST_TO_REORDER = 6
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,26 @@ class Binding:
     """The arguments of a port: a tuple whose parts are Columns, or tuples, dicts and Sparses of them."""
 
     arguments: tuple[Any, ...]
+    #: What the script feeds, and the port draws for itself.
+    drawn: tuple[FedNoise, ...] = ()
+    #: Whether a model's own `train_step` gets three parts, as from `train_on_batch`. `fit` leaves out the Nones.
+    is_padded: bool = False
 
     @property
     def columns(self) -> list[Column]:
         return tf.nest.flatten(self.arguments)
 
-    def apply(self, calls: Sequence[Call], runs: Sequence[Run]) -> tuple[list[Call], tuple[Any, ...]]:
+    def apply(
+        self, calls: Sequence[Call], runs: Sequence[Run], pinning: Pinning = Pinning.SHARED, seed: int = 0
+    ) -> tuple[list[Call], tuple[Any, ...]]:
         """The calls of a step as the old side must make them, and the port's arguments. `runs` are the regular ones."""
         copies = [Call(call.run, dict(call.values)) for call in calls]
-        regular = [call for call in copies if call.run in runs]
+        regular, random = [call for call in copies if call.run in runs], np.random.default_rng(seed)
+        for noise, users in self._draws(regular):
+            name = noise.input.tensor.name
+            value = noise.distribution.like(users[0].values[name], pinning, random, seed)
+            for call in users:
+                call.values[name] = value
 
         def value_of(column: Column) -> np.ndarray:
             values = [regular[position].values[each.tensor.name] for position, each in column.places]
@@ -57,7 +71,21 @@ class Binding:
                 regular[position].values[each.tensor.name] = values[0]
             return values[0]
 
-        return copies, tf.nest.map_structure(value_of, self.arguments)
+        padding = (None,) * (3 - len(self.arguments)) if self.is_padded else ()
+        return copies, tf.nest.map_structure(value_of, self.arguments) + padding
+
+    def count_drawn(self, calls: Sequence[Call]) -> int:
+        """How many of the numbers that the script fed in these calls the port must draw."""
+        return sum(users[0].values[noise.input.tensor.name].size for noise, users in self._draws(calls))
+
+    def _draws(self, calls: Sequence[Call]) -> Iterator[tuple[FedNoise, list[Call]]]:
+        """Each array of noise that the script drew, with the calls that it fed it to."""
+        for noise in self.drawn:
+            name, users = noise.input.tensor.name, defaultdict(list)
+            for call in calls:
+                if name in call.values:
+                    users[call.values[name].tobytes()].append(call)
+            yield from ((noise, each) for each in users.values())
 
     def __repr__(self) -> str:
         return repr(self.arguments).replace(",)", ")")
@@ -65,23 +93,49 @@ class Binding:
 
 def bindings(training: Training, signature: Signature) -> list[Binding]:
     """Every way to call the port that its signature allows."""
-    settings = settings_of(training)
-    found: dict[str, Binding] = {}
-    for batch in batch_forms(training):
-        forms = _for_model(batch) if signature.is_model else _for_step(batch, settings, signature)
+    found = _ranked(training, signature, ())
+    if signature.has_own_step or not (signature.is_model or signature.takes_more):
+        noises = fed_noises(training)[::-1]
+        for count in range(1, min(len(noises), 3) + 1):
+            for drawn in itertools.combinations(noises, count):
+                found += _ranked(training, signature, drawn)
+    if signature.has_own_step:
+        found += [replace(each, is_padded=True) for each in found if len(each.arguments) < 3]
+    return found[:_MOST_BINDINGS]
+
+
+def _ranked(training: Training, signature: Signature, drawn: tuple[FedNoise, ...]) -> list[Binding]:
+    settings, left_out = settings_of(training), {each.input.tensor.name for each in drawn}
+    found: dict[str, tuple[Any, ...]] = {}
+    for whole in batch_forms(training):
+        batch = [part for part in whole if not (isinstance(part, Column) and part.first.tensor.name in left_out)]
+        if signature.is_model:
+            forms = [*_for_model(batch), *_for_inputs(_leaves(batch), signature.inputs)]
+        else:
+            forms = list(_for_step(batch, settings, signature))
         for arguments in forms:
             places = tf.nest.map_structure(lambda column: [(p, id(i)) for p, i in column.places], arguments)
-            found.setdefault(repr(places), Binding(arguments))
-    # Parameters that are called as the inputs are leave no doubt about their order.
-    ranked = sorted(found.values(), key=lambda each: -_named_alike(each.arguments, signature))
-    if signature.is_model:
-        # Its signature says nothing, and it is unlikely to take what the step ignores.
-        ranked.sort(key=lambda each: sum(not column.first.is_used for column in each.columns))
-    return ranked[:_MOST_BINDINGS]
+            found.setdefault(repr(places), arguments)
+
+    def doubt(arguments: tuple[Any, ...]) -> tuple[int, ...]:
+        if not signature.is_model:
+            # Parameters that are called as the inputs are leave no doubt about their order.
+            return (-_named_alike(arguments, signature.parameters),)
+        return (
+            # A model is unlikely to take what the step ignores.
+            sum(not column.first.is_used for column in tf.nest.flatten(arguments)),
+            -_named_alike(_leaves(arguments[0]), [each.name for each in signature.inputs]),
+        )
+
+    forms = sorted(found.values(), key=doubt)
+    if signature.inputs and not signature.has_own_step:
+        fitting = [each for each in forms if isinstance(each[0], dict) or _fit(_leaves(each[0]), signature.inputs)]
+        forms = fitting or forms
+    return [Binding(arguments, drawn) for arguments in forms]
 
 
-def _named_alike(arguments: Sequence[Any], signature: Signature) -> int:
-    pairs = zip(arguments, signature.parameters, strict=False)
+def _named_alike(arguments: Sequence[Any], names: Sequence[str]) -> int:
+    pairs = zip(arguments, names, strict=False)
     return sum(isinstance(each, Column) and each.first.name.rpartition("/")[2] == name for each, name in pairs)
 
 
@@ -94,24 +148,45 @@ def _for_step(batch: list[Any], settings: list[Column], signature: Signature) ->
         yield (tuple(batch),)
 
 
+def _one(parts: Sequence[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else tuple(parts)
+
+
 def _for_model(batch: list[Any]) -> Iterator[tuple[Any, ...]]:
     """Keras takes x, y and sample_weight, where x and y may each be several arrays."""
-
-    def one(parts: list[Any]) -> Any:
-        return parts[0] if len(parts) == 1 else tuple(parts)
-
     for cut in range(len(batch) - 1, 0, -1):
-        yield one(batch[:cut]), one(batch[cut:])
+        yield _one(batch[:cut]), _one(batch[cut:])
     if len(batch) >= 3:
-        yield one(batch[:-2]), batch[-2], batch[-1]
+        yield _one(batch[:-2]), batch[-2], batch[-1]
     if batch:
-        yield (one(batch),)
+        yield (_one(batch),)
     if len(batch) == 1:
         yield batch[0], batch[0]
     if len(batch) in (2, 3):
         # The labels need not come last: a script may batch (words, labels, lengths), or (label, image).
         for labels in range(len(batch) - 1):
-            yield one(batch[:labels] + batch[labels + 1 :]), batch[labels]
+            yield _one(batch[:labels] + batch[labels + 1 :]), batch[labels]
+
+
+def _for_inputs(batch: list[Any], declared: Sequence[ModelInput]) -> Iterator[tuple[Any, ...]]:
+    """A model that declares its inputs may take them in any order, and do without some, such as the lengths."""
+    if not declared or len(batch) > _MOST_TO_REORDER:
+        return
+    for inputs in itertools.permutations(batch, len(declared)):
+        if _fit(inputs, declared) and (rest := [part for part in batch if part not in inputs]):
+            yield _one(inputs), _one(rest)
+            yield from ((_one(inputs), labels) for labels in reversed(rest))
+            yield from ((_one(inputs), *pair) for pair in itertools.permutations(rest, 2))
+
+
+def _fit(parts: Sequence[Any], declared: Sequence[ModelInput]) -> bool:
+    def fits(part: Any, wanted: ModelInput) -> bool:
+        if not isinstance(part, Column) or (shape := part.first.tensor.shape).rank is None:
+            return True
+        old, new = (tf.TensorShape([size for size in each[1:] if size != 1]) for each in (shape, wanted.shape))
+        return bool(old.is_compatible_with(new))
+
+    return len(parts) == len(declared) and all(map(fits, parts, declared))
 
 
 def settings_of(training: Training) -> list[Column]:

@@ -56,6 +56,10 @@ def explained(failure: Failure) -> Exception:
     if len(runs := [run for run in trial.sides.training.runs if run.updates]) > 1:
         lines = ", ".join(str(run.location) for run in runs)
         details.append(f"One call of the port must do all {len(runs)} training runs of the script's step: {lines}.")
+    details += [
+        f"The port is not given {each.input.name}, so it must draw that as the script does: {each.distribution.name}."
+        for each in trial.pairing.binding.drawn
+    ]
     reason = _reason(failure)
     parts = (["the loss"] if failure.in_loss else []) + names + [each.average.name for each in failure.averages]
     more = " and more" if len(parts) > 1 else ""
@@ -75,7 +79,8 @@ def _reason(failure: Failure) -> Reason:
         if failure.in_loss:
             return _of_loss(failure, seen.calls[0]) or _of_loss_without_place(failure, weights)
     trial = failure.trial
-    if not failure.in_loss and (trial.table("error") <= trial.allowed)[failure.offset, weights].all():
+    is_drift = (trial.table("error") <= trial.allowed) & (trial.table("drift") > 0.5 * trial.table("error"))
+    if not failure.in_loss and is_drift[failure.offset, weights].all():
         trap = "l2-factor" if any(call.penalty for call in seen.calls) else "penalty-counted"
         return Reason("The error is small, but it points along the weights, as that of a weight decay does.", trap)
     for call in seen.calls:

@@ -21,7 +21,7 @@ from tf1compat.crosscheck.training.findings import (
     listed,
 )
 from tf1compat.crosscheck.training.followers import FollowedSlot
-from tf1compat.crosscheck.training.pairing import find_pairing
+from tf1compat.crosscheck.training.pairing import find_pairing, refuse_carried_state
 from tf1compat.crosscheck.training.picture import save_plots
 from tf1compat.crosscheck.training.port import TrainingPort
 from tf1compat.crosscheck.training.sides import Sides
@@ -69,6 +69,7 @@ def _examine(training: Training, port: TrainingPort, settings: TrainingSettings,
         with contextlib.closing(Sides(training, port, settings.tolerance)) as sides:
             sides.timeline.learn_counters(sides.old)
             pairing = find_pairing(sides, signature, settings.match)
+            refuse_carried_state(sides, pairing)
             count = min(_STEPS, len(training.steps)) if sides.timeline.is_steered_by_python else _STEPS
             trial = run_trial(sides, pairing, Conditions(count))
             slots = _compare_steps(trial, findings)
@@ -197,12 +198,21 @@ def _report_averages(trial: Trial, findings: Findings) -> None:
 def _compare_draws(trial: Trial, findings: Findings) -> None:
     """Pinned draws hide whether a mask or a noise is drawn once, or anew at each use."""
     first = trial.records[0]
+    findings.checked += [
+        f"The port draws {each.input.name} itself. The script's first {each.seen:,} are {each.distribution.name} too."
+        for each in trial.pairing.binding.drawn
+    ]
     if first.old_draws and noise.repeats_a_draw(trial) and noise.matters(trial):
         raise Mismatch("the port draws the same random numbers at every step, and the script does not", cause="seed")
     if trial.pairing.pinning.is_constant or first.old_draws != first.outcome.draws:
         if noise.matters(trial):
             noise.compare_noise(trial, findings)
             findings.verdict = SAME_STEPS_IN_DISTRIBUTION
+            if first.old_draws != first.outcome.draws:
+                findings.not_checked.append(
+                    f"Why a step draws {first.old_draws:,} random numbers in the script, and {first.outcome.draws:,} "
+                    "in the port. One side may use a draw twice."
+                )
     elif first.old_draws:
         findings.checked.append("Both sides were given the same random numbers.")
 

@@ -143,15 +143,15 @@ def draws_elsewhere(trial: Trial) -> bool:
 def compare_noise(trial: Trial, findings: Findings) -> None:
     """Take the trial's first step many times, each side with its own random numbers."""
     sides, pairing = trial.sides, trial.pairing
-    calls, arguments = pairing.binding.apply(sides.timeline.calls_at(0), sides.training.runs)
-    step, first = Step(arguments, Pinning.FREE), trial.records[0]
+    recorded, first = sides.timeline.calls_at(0), trial.records[0]
     losses: tuple[list[np.ndarray], list[list[float]]] = [], []
     changes: tuple[list[list[np.ndarray]], ...] = [], []
     deadline = time.monotonic() + _SECONDS_FOR_STEPS
     while len(losses[0]) < _LEAST_STEPS or (len(losses[0]) < _MOST_STEPS and time.monotonic() < deadline):
         sides.reset(pairing)
         sides.share_weights(pairing)
-        step = step._replace(seed=len(losses[0]))
+        calls, arguments = pairing.binding.apply(recorded, sides.training.runs, Pinning.FREE, len(losses[0]))
+        step = Step(arguments, Pinning.FREE, len(losses[0]))
         losses[0].append(old_losses(sides, sides.old, calls, step))
         losses[1].append(sides.port.step(step).losses)
         old, new = sides.old.read(pairing.old_names), sides.port.samples()

@@ -46,7 +46,12 @@ def _depends_on_weights(op: Op, after_weights: set[Op]) -> bool:
 
 def trap_at(op: Op, call: CallSeen) -> str | None:
     """The trap that most often makes this op's output differ."""
-    inside = ops.reachable([op], lambda each: [t.op for t in each.inputs if t.op not in call.forward])
+    if op.type == "Mul" and any(each.type == "Maximum" for each in ops.consumers(op)):
+        # A leaky ReLU, written out.
+        return "layer-defaults"
+    inside = ops.reachable(
+        [op], lambda each: [t.op for t in each.inputs if t.op not in call.forward or t.op.type == "Exit"]
+    )
     names = " ".join(each.name for each in inside if ops.kind(each) in ops.VARIABLES).lower()
     if "lstm" in names or "gru" in names:
         return "lstm" if "lstm" in names else "gru"

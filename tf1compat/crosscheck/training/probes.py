@@ -117,7 +117,9 @@ def probe_late_steps(trial: Trial, findings: Findings) -> None:
             )
         reached = number
     if numbers:
-        findings.checked.append(f"They agree at steps {', '.join(f'{number:,}' for number in numbers)} too.")
+        findings.checked.append(
+            f"They agree at step{'s' * (len(numbers) > 1)} {', '.join(f'{n:,}' for n in numbers)} too."
+        )
     if sides.timeline.is_steered_by_python:
         findings.not_checked.append(
             f"Steps after {len(sides.training.steps) - 1:,}, where the script's Python sets the rate or the like."

@@ -114,6 +114,11 @@ class Sparse(NamedTuple):
     dense_shape: Any
 
 
+class ModelInput(NamedTuple):
+    name: str
+    shape: tuple[int | None, ...]
+
+
 class Signature(NamedTuple):
     """How the port is called."""
 
@@ -124,6 +129,10 @@ class Signature(NamedTuple):
     takes_more: bool = False
     #: Whether it is a model whose `fit` ends by putting its optimizer's moving averages in place of its weights.
     overwrites_weights: bool = False
+    #: Whether it is a model that overrides `train_step`.
+    has_own_step: bool = False
+    #: What a functional model declares, in the order of `tf.nest.flatten`.
+    inputs: tuple[ModelInput, ...] = ()
 
 
 class PortVariable(NamedTuple):

@@ -14,7 +14,7 @@ from tf1compat.crosscheck.training.replay import Replay
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
 from tf1compat.training.description import Call, Role, Training
-from tf1compat.training.lifting import has_batch
+from tf1compat.training.lifting import has_batch, may_be_assigned
 
 _LAST_STEP = 1_000_000
 _ROUND_STEPS = (100, 1_000, 10_000, 100_000, _LAST_STEP)
@@ -79,7 +79,7 @@ class Timeline:
         behind = needed_for_value(rates, fed)
         is_fed = any(tensor.name in fed for tensor in (*rates, *(each for op in behind for each in op.inputs)))
         counters = {*self._progressions, *(each.name for each in training.variables if each.source.dtype.is_integer)}
-        return is_fed or any(ops.kind(op) in ops.VARIABLES and op.name not in counters for op in behind)
+        return is_fed or any(may_be_assigned(op) and op.name not in counters for op in behind)
 
     def _changes_of_settings(self) -> list[int]:
         """The steps at which a fed scalar changes, or that follow an occasional assignment."""
@@ -136,7 +136,7 @@ def _schedules(training: Training, counters: Collection[str]) -> list[tf.Tensor]
         return [each for each in ops.consumers(op) if each in training.needed]
 
     def is_foreign(op: Op) -> bool:
-        if ops.kind(op) in ops.VARIABLES:
+        if may_be_assigned(op):
             return op.name not in counters
         return steps.is_optimizer_update(op) or ops.is_random(op) or any(tensor.name in fed for tensor in op.inputs)
 

@@ -100,10 +100,12 @@ def run_trial(
     trial, deadline = Trial(sides, pairing, conditions), time.monotonic() + _SECONDS_FOR_TRIAL
     for offset in range(conditions.steps):
         number = conditions.first_step + offset
-        calls, arguments = pairing.binding.apply(sides.timeline.calls_at(number), sides.training.runs)
+        recorded = sides.timeline.calls_at(number)
+        calls, arguments = pairing.binding.apply(recorded, sides.training.runs, pairing.pinning, number)
         is_inspected = inspect and offset == conditions.steps - 1
         step = Step(arguments, pairing.pinning, number, conditions.gradient_scale, is_inspected)
         record = _take_step(sides, pairing, calls, step, run_old)
+        record.old_draws += pairing.binding.count_drawn(recorded)
         if not np.isfinite([*record.movement, *record.noise]).all():
             trial.has_diverged = True
             break

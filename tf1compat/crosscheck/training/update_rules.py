@@ -110,12 +110,18 @@ def mistake_behind(
 
     def change(changes: Settings) -> np.ndarray:
         slots: Slots = {}
-        moves = [(each, rule(slots, each.gradients[position], {**settings_of(each), **changes})) for each in own]
-        return -np.sum([move for each, move in moves if each.is_in_last_step], axis=0)
+        total = np.zeros_like(observed)
+        for each in own:
+            settings = {**settings_of(each), **changes}
+            if each.is_in_last_step:
+                settings["learning_rate"] *= changes.get("last_rate_times", 1)
+            total -= rule(slots, each.gradients[position], settings) * each.is_in_last_step
+        return total
 
     try:
         with np.errstate(all="ignore"):
             right, mistakes = change({}), list(_mistakes(rule, settings_of(own[-1])))
+            per_rate = change({"last_rate_times": 2}) - right
             left = [np.linalg.norm(change(each.changes) - right - observed) for each in mistakes]
     except KeyError:
         # A setting that is computed inside a tf.cond was not seen.
@@ -123,4 +129,12 @@ def mistake_behind(
     best = int(np.nan_to_num(left, nan=np.inf).argmin())
     # A wrong count scales the update just as a wrong rate does, so it must fit closely.
     share = 0.01 if mistakes[best].trap == "adam-step-count" else 0.2
-    return mistakes[best] if left[best] < share * np.linalg.norm(observed) else None
+    if left[best] < share * np.linalg.norm(observed):
+        return mistakes[best]
+    # With momentum, a new rate scales only the latest part of the update.
+    extra = float(observed @ per_rate / (per_rate @ per_rate)) if per_rate.any() else 0.0
+    is_late = not own[0].is_in_last_step and own[-1].settings.get("momentum")
+    if rule is _rmsprop and is_late and np.linalg.norm(observed - extra * per_rate) < 0.02 * np.linalg.norm(observed):
+        rate = own[-1].settings["learning_rate"]
+        return Mistake("learning-rate", {}, f"at a rate of {rate * (1 + extra):.4g}, where the script's is {rate:.4g}")
+    return None

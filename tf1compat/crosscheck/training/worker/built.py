@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -11,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat._messages import BadInput
-from tf1compat.crosscheck.training.protocol import Signature, Sparse
+from tf1compat.crosscheck.training.protocol import ModelInput, Signature, Sparse
 from tf1compat.crosscheck.training.worker.instruments import unwrapped
 
 _CONTRACT = (
@@ -21,6 +23,8 @@ _CONTRACT = (
 
 
 def as_tensors(nest: Any) -> Any:
+    if nest is None:
+        return None
     if isinstance(nest, Sparse):
         return tf.SparseTensor(*nest)
     if isinstance(nest, dict):
@@ -75,6 +79,10 @@ class BuiltStep:
         return losses
 
 
+def _on_first_part(train_step: Callable[[Any], Any], data: tuple[Any, None, None]) -> Any:
+    return train_step(data[0])
+
+
 class BuiltModel(BuiltStep):
     """A compiled Keras model. Its arguments are `x`, and perhaps `y` and `sample_weight`."""
 
@@ -82,35 +90,51 @@ class BuiltModel(BuiltStep):
         if not getattr(model, "compiled", False):
             raise BadInput(f"{function}() returned a model that is not compiled", "Call its compile() first.")
         self.callable, self.is_dict = model, False
+        self._has_own_step = type(model).train_step is not keras.Model.train_step
+        if self._has_own_step:
+            # `train_on_batch` pads its data with Nones, so the whole of it goes in as `x`.
+            model.train_step = functools.partial(_on_first_part, model.train_step)
 
     def listed(self) -> list[tuple[str | None, tf.Variable]]:
         return [(None, weight.value) for weight in self.callable.weights]
 
     def signature(self) -> Signature:
-        return Signature(is_model=True, overwrites_weights=bool(getattr(self.callable.optimizer, "use_ema", False)))
+        declared = [each for each in tf.nest.flatten(self._declared) if each is not None]
+        return Signature(
+            is_model=True,
+            overwrites_weights=bool(getattr(self.callable.optimizer, "use_ema", False)),
+            has_own_step=self._has_own_step,
+            inputs=tuple(ModelInput(each.name, tuple(each.shape)) for each in declared),
+        )
+
+    @property
+    def _declared(self) -> Any:
+        """The nest of a functional or a built sequential model's `keras.Input`s. Otherwise None."""
+        return getattr(getattr(self.callable, "_functional", None) or self.callable, "_inputs_struct", None)
 
     def prepare(self, arguments: tuple[Any, ...]) -> None:
         model = self.callable
-        has_own_step = type(model).train_step is not keras.Model.train_step
         if type(model).call is not keras.Model.call and not all(layer.built for layer in (model, *model.layers)):
-            self.predict(arguments[0], training=False)
-        if model.optimizer and not model.optimizer.built and not has_own_step:
+            # A step of the model's own need not call it on the batch.
+            with contextlib.suppress(Exception) if self._has_own_step else contextlib.nullcontext():
+                self.predict(arguments[0], training=False)
+        if model.optimizer and not model.optimizer.built and not self._has_own_step:
             model.optimizer.build(model.trainable_variables)
 
     def step(self, arguments: tuple[Any, ...]) -> list[float]:
         # The loss that Keras reports is a running mean.
         self.callable.reset_metrics()
-        inputs, *rest = arguments
-        logs = self.callable.train_on_batch(self._packed(inputs), *as_tensors(tuple(rest)), return_dict=True)
-        has_own_step = type(self.callable).train_step is not keras.Model.train_step
-        return self._as_losses(logs if has_own_step else logs["loss"])
+        data = self._packed(arguments[0]), *as_tensors(arguments[1:])
+        if self._has_own_step:
+            return self._as_losses(self.callable.train_on_batch(data if data[1:] else data[0], return_dict=True))
+        return self._as_losses(self.callable.train_on_batch(*data, return_dict=True)["loss"])
 
     def predict(self, inputs: Any, training: bool) -> list[np.ndarray]:
         return [np.asarray(each) for each in tf.nest.flatten(self.callable(self._packed(inputs), training=training))]
 
     def _packed(self, inputs: Any) -> Any:
         """Arrange the inputs as a functional model declared them."""
-        inputs, declared = as_tensors(inputs), getattr(self.callable, "_inputs_struct", None)
+        inputs, declared = as_tensors(inputs), self._declared
         flat = tf.nest.flatten(inputs)
         if isinstance(inputs, dict) or not tf.nest.is_nested(declared) or len(flat) != len(tf.nest.flatten(declared)):
             return inputs

@@ -7,8 +7,10 @@ import functools
 import inspect
 import operator
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
+
+import keras
 
 from tf1compat._locations import is_user_file
 
@@ -56,14 +58,7 @@ class PythonState:
                 return [value.cell_contents]
             return []
         if isinstance(value, list | dict):
-            self._containers.append(value)
-            items = list(value.items() if isinstance(value, dict) else enumerate(value))[:_LONGEST_CONTAINER]
-            items = [(key, item) for key, item in items if not str(key).startswith("__")]
-            for key, item in items:
-                if isinstance(item, int | float):
-                    get, set_ = (functools.partial(each, value, key) for each in (operator.getitem, operator.setitem))
-                    self.numbers.append(Number(get, set_))
-            return [item for _, item in items]
+            return self._items(value)
         if isinstance(value, tuple):
             return list(value[:_LONGEST_CONTAINER])
         if isinstance(value, types.FunctionType):
@@ -77,8 +72,22 @@ class PythonState:
         self._has_iterator |= isinstance(value, Iterator) and not hasattr(value, "fileno")
         if isinstance(value, types.SimpleNamespace) or _is_users_class(type(value)):
             methods = [each for each in vars(type(value)).values() if isinstance(each, types.FunctionType)]
+            if isinstance(value, keras.Layer | keras.Optimizer | keras.Metric):
+                # With `built` set back, Keras would make its variables a second time.
+                flags = [key for key, item in vars(value).items() if isinstance(item, bool) and key.startswith("_")]
+                return [*self._items(vars(value), but=["built", *flags]), *methods]
             return [getattr(value, "__dict__", None), *methods]
         return []
+
+    def _items(self, container: list[Any] | dict[Any, Any], but: Collection[str] = ()) -> list[Any]:
+        self._containers.append(container)
+        items = list(container.items() if isinstance(container, dict) else enumerate(container))[:_LONGEST_CONTAINER]
+        items = [(key, item) for key, item in items if not str(key).startswith("__") and str(key) not in but]
+        for key, item in items:
+            if isinstance(item, int | float):
+                get, set_ = (functools.partial(each, container, key) for each in (operator.getitem, operator.setitem))
+                self.numbers.append(Number(get, set_))
+        return [item for _, item in items]
 
 
 @functools.cache

@@ -101,7 +101,7 @@ class PortSession:
         self._build()
 
     def _prepare(self) -> None:
-        self._built.prepare(self._arguments)
+        self._built.prepare(self._first_step.arguments)
         # A distribution strategy's variables are of other classes, whose making is not seen.
         known = set(map(id, self._variables))
         self._variables.extend(variable for _, variable in self._built.listed() if id(variable) not in known)
@@ -141,7 +141,7 @@ class PortSession:
     def warm_up(self, step: Step) -> Inventory:
         if self.is_spoiled or self._initial:
             self._rebuild()
-        self._arguments = step.arguments
+        self._first_step = step
         self._prepare()
         # Putting the variables back is far quicker than building and tracing anew, but may miss some state.
         self.step(step)
@@ -185,7 +185,10 @@ class PortSession:
         if self._must_rebuild or self.is_spoiled:
             self._rebuild()
             self._prepare()
-        else:
+            if not self._must_rebuild:
+                # Some variables may be made only by a step.
+                self.step(self._first_step)
+        if not self._must_rebuild:
             self._restore()
         for index, number in enumerate(self._scalars()):
             if first_step and index in self._progressions:
