@@ -112,7 +112,7 @@ class RandomWindowInputFn(WholeDatasetInputFn):
     def _in_order(self, times: tf.Tensor) -> tf.Tensor:
         """Which windows to keep. It is an error to go on keeping none, since training would wait for ever."""
         keep = tf.reduce_all(times[:, 1:] >= times[:, :-1], 1)
-        misses = tf.Variable(0, False, [tf.GraphKeys.LOCAL_VARIABLES], name="discarded_windows_limiter")
+        misses = tf.Variable(0, False, collections=[tf.GraphKeys.LOCAL_VARIABLES], name="discarded_windows_limiter")
         count = tf.assign(misses, tf.where(tf.reduce_any(keep), 0, misses + 1))
         problem = "No window has its times in order. The series may be shorter than a window, or not sorted."
         with tf.control_dependencies([tf.Assert(count <= self._patience, [problem])]):
