@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf1compat.codegen import literals
+from tf1compat.codegen import literals, recorder
 from tf1compat.codegen.context import NO_GRAPH_SEED, Context
 from tf1compat.codegen.decoder import Decoder
 from tf1compat.codegen.invocations import Invocation
@@ -177,12 +177,15 @@ class Body(Decoder):
         return tf.make_ndarray(tensor.op.get_attr("value")) if is_constant else self._size_in(tensor)
 
     def _size_in(self, tensor: tf.Tensor) -> np.ndarray | None:
-        """The number that `tf.cast(tf.shape(x)[-1], ...)` is, where TensorFlow knew the shape."""
+        """The sizes that `tf.shape(x)[:2]` and its like are, where TensorFlow knew the shape."""
         op = tensor.op
-        if op.type not in ("StridedSlice", "Cast") or tensor.shape.rank != 0 or tensor.name in self.method.given:
+        is_size = tensor.shape.rank == 0 or (tensor.shape.rank == 1 and tensor.dtype.is_integer and op.type != "Cast")
+        if op.type not in ("StridedSlice", "Cast", "ConcatV2") or not is_size or tensor.name in self.method.given:
             return None
-        is_plain = all(self.constant(each) is not None and not settings.numbers_in(each.op) for each in op.inputs)
-        value = tf.get_static_value(tensor) if is_plain else None
+        known = [None if settings.numbers_in(each.op) else self.constant(each) for each in op.inputs]
+        if any(each is None for each in known):
+            return None
+        value = _sliced(op, *known) if op.type == "StridedSlice" else tf.get_static_value(tensor)
         return None if value is None else np.asarray(value)
 
     def _write_constant(self, tensor: tf.Tensor) -> None:
@@ -200,7 +203,14 @@ class Body(Decoder):
     def argument(self, tensor: tf.Tensor, typed: bool = True) -> str:
         if flags := self._from_flags(tensor):
             return self.tensor(tensor) if typed else flags
+        if tensor.shape.rank and self._is_call_result(tensor):
+            return self.tensor(tensor)
         return super().argument(tensor, typed)
+
+    def callback(self, body: recorder.Body, call: recorder.Call, preferred_name: str) -> str:
+        """A branch may return a variable, as the one that picks a moving average does."""
+        result = [x.op.outputs[0] if isinstance(x, tf.Variable) else x for x in tf.nest.flatten(body.result)]
+        return super().callback(dataclasses.replace(body, result=result), call, preferred_name)
 
     def entries(self, vector: tf.Tensor) -> list[str] | None:
         if flags := self._from_flags(vector):
@@ -419,7 +429,7 @@ class Body(Decoder):
         (average, value), share = product.inputs[0].op.inputs, product.inputs[1]
         if variable_behind(average) is not steps.written_variable(write):
             return None
-        behind = ops.ancestors([share.op])
+        behind = ops.reachable([share.op], lambda op: [each.op for each in op.inputs])
         is_open = any(settings.numbers_in(op) or self.is_bound(each) for op in behind for each in op.outputs)
         known = None if is_open or any(op.type.startswith("Placeholder") for op in behind) else folded(share)
         text = self.tensor(share) if known is None or np.ndim(known) else _short_share(float(known))
@@ -525,6 +535,16 @@ class Body(Decoder):
 def _short_share(share: float) -> str:
     """1 - 0.9 is 0.1, less the float32 rounding of 0.9."""
     return repr(round(share, 7) if share > 5e-4 else float(f"{share:.7g}"))
+
+
+def _sliced(op: Op, vector: Any, begin: Any, end: Any, strides: Any) -> np.ndarray | None:
+    """What a StridedSlice takes from a vector. None for any other use of it."""
+    if vector.ndim != 1 or len(begin) != 1 or op.get_attr("ellipsis_mask") or op.get_attr("new_axis_mask"):
+        return None
+    if op.get_attr("shrink_axis_mask"):
+        return np.asarray(vector[begin[0]])
+    start, stop = (None if op.get_attr(mask) else at[0] for mask, at in (("begin_mask", begin), ("end_mask", end)))
+    return np.asarray(vector[start : stop : strides[0]])
 
 
 def _past_identities(tensor: tf.Tensor) -> tf.Tensor:

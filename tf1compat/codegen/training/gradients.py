@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from typing import Any, Protocol
 
@@ -187,7 +188,8 @@ class _OneGradient(Body):
         self.top.result = self.tensor(values_of(gradient))
         self.top.parameters = [*self.taken.values(), *(argument.parameter for argument in self.arguments)]
         self._names, lines = self.code.write(self.top, self.module.names)
-        text = "\n".join(polish.with_direct_return(lines))
+        # Given a sparse gradient, `tf.clip_by_norm` clips its values.
+        text = re.sub(r"^(return tf\.clip_by_norm\(\w+)\.values,", r"\1,", "\n".join(polish.with_direct_return(lines)))
         return None if ".values" in text else text
 
     def comprehension(self, text: str, lists: list[str]) -> str:

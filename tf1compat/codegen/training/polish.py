@@ -61,7 +61,8 @@ def _transformed(lines: list[str], rewriter: ast.NodeTransformer) -> list[str]:
 
 
 def with_direct_return(lines: list[str]) -> list[str]:
-    """`x = f()` then `return x` is `return f()`, and `return None` at the end says nothing."""
+    """`x = f()` then `return x` is `return f()`, and `return None` at the end says nothing, nor `x = x`."""
+    lines = [line for line in lines if not re.fullmatch(r"(\w+) = \1", line)]
     if lines[-1] == "return None":
         return lines[:-1] or ["pass"]
     returned = lines[-1].removeprefix("return ")

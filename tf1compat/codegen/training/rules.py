@@ -92,6 +92,9 @@ OP_RULES: dict[str, Callable[[Site], str | None]] = {
     "Mean": _of_one,
     "Split": lambda s: s.tensor(1) if s.attr("num_split") == 1 else None,
     "InTopKV2": _in_top_k,
+    "ReverseSequence": lambda s: call(
+        "tf.reverse_sequence", s[0], s[1], seq_axis=s.attr("seq_dim"), batch_axis=s.attr("batch_dim")
+    ),
     "LeakyRelu": lambda s: call("tf.nn.leaky_relu", s[0], _float(s, "alpha")),
     "Softmax": lambda s: call("tf.nn.softmax", s[0]),
     "LogSoftmax": lambda s: call("tf.nn.log_softmax", s[0]),

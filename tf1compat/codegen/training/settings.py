@@ -122,15 +122,15 @@ Traced.__neg__ = lambda number: traced(-plain(number), f"-({number.source})", nu
 
 
 def note(op: Op, frame: FrameType | None) -> None:
-    """Look in the library's frames for the flags that a new constant or variable is made from."""
-    is_variable = ops.kind(op) in ops.VARIABLES
-    if op.type != "Const" and not is_variable:
+    """Look in the library's frames for the flags that a new constant, variable or count of epochs is made from."""
+    names = _SIZES if ops.kind(op) in ops.VARIABLES else ("num_epochs",) if op.type in ops.COUNTERS else ()
+    if op.type != "Const" and not names:
         return
     while frame and not is_user_file(frame.f_code.co_filename):
-        if not is_variable and frame.f_code.co_name == "_constant_impl":
+        if not names and frame.f_code.co_name == "_constant_impl":
             _keep(op, frame.f_locals.get("value"))
             return
-        for name in _SIZES if is_variable else ():
+        for name in names:
             if name in frame.f_code.co_varnames:
                 _keep(op, frame.f_locals.get(name))
         frame = frame.f_back
@@ -150,7 +150,7 @@ def _arrive(number: Traced) -> None:
 
 
 def numbers_in(op: Op) -> list[Traced]:
-    """The flags' numbers that a constant or a variable was made from."""
+    """The flags' numbers that a constant, a variable or a count of epochs was made from."""
     value = notes_on(op.graph, "flags").get(op)
     return [each for each in (value if isinstance(value, list | tuple) else [value]) if isinstance(each, Traced)]
 
@@ -189,8 +189,9 @@ def of_constant(tensor: tf.Tensor) -> str | None:
 
 def size_of(variable: Op, size: int) -> str:
     """Source for one of a variable's dimensions."""
-    initial = [op for assign in ops.users(variable) if assign.type.startswith("Assign") for op in ops.parents(assign)]
-    makers = [variable, *ops.in_order(op for op in ops.ancestors(initial[:2]) if op.type == "Const")][:8]
+    # The first assignment is the initializer. An update depends on numbers that may be equal by chance.
+    initializer = ops.in_order(op for op in ops.users(variable) if op.type.startswith("Assign"))[:1]
+    makers = [variable, *ops.in_order(op for op in ops.ancestors(initializer) if op.type == "Const")][:8]
     matches = [number for op in makers for number in numbers_in(op)[::-1] if plain(number) == size]
     return source_of(matches[0] if matches and isinstance(matches[0], int) else int(size))
 

@@ -381,8 +381,8 @@ def _is_plain_function(code: CodeType) -> bool:
 
 
 def name_of(invocation: Invocation) -> str:
-    """A function's name, or for a constructor or a `__call__`, its class's."""
-    if invocation.name in ("__init__", "__call__", "call"):
+    """A function's name, or for a constructor, a `__call__` or a `build`, its class's."""
+    if invocation.name.strip("_") in ("init", "call", "build", "build_graph"):
         for value in list(invocation.globals.values()):
             if (
                 isinstance(value, type)
@@ -420,6 +420,8 @@ def _generic_name(member: Member) -> str:
 def word_for(variable: Op) -> str:
     """A name for a variable that no Python variable of the script's held."""
     *scopes, name = (re.sub(r"_\d+$", "", part) for part in variable.name.split("/"))
+    if moment := re.search(r"moments(?:_\d+)?/Squeeze(_1)?/ExponentialMovingAverage$", variable.name):
+        return "moving_variance" if moment[1] else "moving_mean"
     if name in ("avg", "ExponentialMovingAverage") and scopes:
         return f"{snake_case(scopes[-1])}_average"
     return "weight" if name in ("Variable", "weights") else snake_case(name)

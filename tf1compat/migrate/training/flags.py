@@ -39,6 +39,11 @@ class Flag:
     def is_positional(self) -> bool:
         return not self.spellings[0].startswith("-")
 
+    @property
+    def is_place(self) -> bool:
+        """Whether it names a file or a folder."""
+        return isinstance(self.value, str) and bool(re.search(r"(?i)(dir|directory|folder|path)$", self.name))
+
     def declaration(self, is_fixed: bool) -> str:
         is_positional, is_list = self.is_positional, isinstance(self.value, list | tuple)
         kind = self.type or type(next(iter(self.value), "") if is_list else self.value)

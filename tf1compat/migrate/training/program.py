@@ -37,11 +37,9 @@ from tf1compat.migrate.training.observing import Observer
 from tf1compat.migrate.training.runs import Run, Runs
 from tf1compat.pipeline import survey
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.stages import Batch, Map
+from tf1compat.pipeline.stages import Batch, Map, Producer
 from tf1compat.program.launcher import Script
 from tf1compat.training.description import Training
-
-_FOLDER_FLAG = re.compile(r"(?i)(dir|directory|folder|path)$")
 
 
 @dataclass(frozen=True)
@@ -61,6 +59,8 @@ class Program:
     #: What the user must do by hand, or know, each a sentence.
     to_do: list[str]
     notes: list[str]
+    #: The scalars that the script assigned before it trained, such as a learning rate, by their old names.
+    preset: dict[str, float]
 
 
 def write(training: Training, observer: Observer, script: Script, project: str, folder: str) -> Program:
@@ -86,8 +86,12 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
     model_source = "\n".join(module.definitions() for module in written.modules.values())
     read = set(re.findall(r"\bflags\.(\w+)", "\n".join([training_source, model_source, resumes_from or ""])))
     fixed = observer.flags.fixed(_accounting(loop), read, _built_in(methods, pipelines, model_source))
-    fixed -= _output_folders(flags, read, model_source + (inputs.source if inputs else ""))
-    start = _start(training, observer, written)
+    for each in inputs.assemblies.values() if inputs else ():
+        fixed |= {read.flag for number in _dataset_flags(each)[1] for read in number.reads} & flags.keys()
+    fixed -= _output_folders(flags, read, training_source + model_source + (inputs.source if inputs else ""))
+    names = [op.name for op in observer.preset if op.graph is training.graph and op.name in training.start]
+    preset = {name: training.start[name] for name in names}
+    start = _start(preset)
     first_values = main_module.Start(resumes_from, bool(start), settings.plain(training.graph.seed))
     title = f"Trains as {name} did, with Keras 3 and tf.data."
     main = main_module.source(title, training_source, loop, written, flags, fixed, script.args, first_values)
@@ -109,7 +113,7 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
     if start:
         places = sorted({str(place) for place in observer.preset.values() if place})
         notes.append(
-            f"{', '.join(places[:3]) or 'The script'} set {counted(len(observer.preset), 'variable')} before training. "
+            f"{', '.join(places[:3]) or 'The script'} set {counted(len(preset), 'variable')} before training. "
             f"Their values are in {main_module.START}, and are loaded unless a checkpoint is restored."
         )
     return Program(
@@ -123,6 +127,7 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
         sorted(fixed),
         _to_do(loop, runs),
         list(dict.fromkeys(notes)),
+        {name: value.item() for name, value in preset.items() if not value.ndim and value.dtype.kind in "bif"},
     )
 
 
@@ -160,30 +165,46 @@ def _output_folders(flags: Mapping[str, Flag], read: Collection[str], source: st
     return {
         name
         for name in flags.keys() & read
-        if _FOLDER_FLAG.search(name)
-        and isinstance(value := flags[name].value, str)
-        and not re.search(rf"[\"'/]{re.escape(os.path.basename(os.path.normpath(value)))}[\"'/]", source)
+        if flags[name].is_place
+        and not re.search(rf"[\"'/]{re.escape(os.path.basename(os.path.normpath(flags[name].value)))}[\"'/]", source)
     }
 
 
 def _dataset(function: str, pipeline: Assembly) -> str:
     """The call that makes a dataset, given the flags that it can follow."""
-    description, parameters = pipeline.description, pipeline.factory.parameters
+    description = pipeline.description
     if pipeline.generators:
         raise Unsupported(
             f"{description.location}: the script's own Python feeds this queue, and can't be carried into a dataset",
             "Write the input with plain `tf1compat migrate`, which takes a generator.",
             BY_HAND,
         )
-    given = {}
-    size = next(
-        (op.inputs[1] for op in reversed(description.dequeues) if ops.kind(op) in ops.DEQUEUES and len(op.inputs) > 1),
-        None,
-    )
-    is_alone = len(description.stages(Batch)) == 1 and "batch_size" in parameters
-    if is_alone and size is not None and repr(int(tf.get_static_value(size) or 0)) == parameters["batch_size"]:
-        given["batch_size"] = settings.of_constant(size)
+    given = {name: settings.source_of(number) for name, number in _dataset_flags(pipeline)[0].items()}
+    if "epochs" in given:
+        # Scripts took 0 epochs to mean no end, if they took it at all.
+        given["epochs"] += " or None"
     return call(f"inputs.{function}", **given)
+
+
+def _dataset_flags(pipeline: Assembly) -> tuple[dict[str, settings.Traced], list[settings.Traced]]:
+    """The flags' numbers that a dataset can be given, by parameter, and the sizes and counts that it has written in."""
+    description, followed, written_in = pipeline.description, {}, []
+    counted_by = (user for stage in description.stages(Producer) for user in ops.users(stage.op))
+    makers = {
+        "batch_size": [
+            op.inputs[1].op for op in description.dequeues if ops.kind(op) in ops.DEQUEUES and op.inputs[1:]
+        ],
+        "epochs": [op for op in ops.ancestors(counted_by) if op.type in ops.COUNTERS],
+    }
+    for name, made_by in makers.items():
+        numbers = [number for op in made_by for number in settings.numbers_in(op)]
+        is_one_flag = len(numbers) == len(made_by) and len({number.source for number in numbers}) == 1
+        is_alone = name == "epochs" or len(description.stages(Batch)) == 1
+        if is_one_flag and is_alone and repr(settings.plain(numbers[0])) == pipeline.factory.parameters.get(name):
+            followed[name] = numbers[0]
+        else:
+            written_in += numbers
+    return followed, written_in
 
 
 def _accounting(
@@ -227,17 +248,16 @@ def _module_files(name: str, module: Module, docstring: str) -> dict[str, bytes]
     return files
 
 
-def _start(training: Training, observer: Observer, written: Written) -> dict[str, bytes]:
+def _start(preset: Mapping[str, np.ndarray]) -> dict[str, bytes]:
     """The files of a checkpoint that holds what the script put into its variables before the first step."""
-    names = [op.name for op in observer.preset if op.graph is training.graph and op.name in training.start]
-    if not names:
+    if not (names := list(preset)):
         return {}
     with tempfile.TemporaryDirectory(prefix="tf1compat-") as folder, tf.Graph().as_default() as graph:
         prefix = os.path.join(folder, os.path.basename(main_module.START))
-        values = [tf.compat.v1.placeholder(training.start[name].dtype) for name in names]
+        values = [tf.compat.v1.placeholder(preset[name].dtype) for name in names]
         save = tf.raw_ops.SaveV2(prefix=prefix, tensor_names=names, shape_and_slices=[""] * len(names), tensors=values)
         with PrivateSession(graph) as session:
-            session.run(save, {value: training.start[name] for value, name in zip(values, names, strict=True)})
+            session.run(save, {value: preset[name] for value, name in zip(values, names, strict=True)})
         return {
             f"{os.path.dirname(main_module.START)}/{path.name}": path.read_bytes() for path in Path(folder).iterdir()
         }

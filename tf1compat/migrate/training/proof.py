@@ -117,12 +117,15 @@ def _port(program: Program, training: Training) -> str:
         lines += [
             f"losses.append(results[{index}])" for loss in run.losses for index, each in enumerate(flat) if each is loss
         ]
+    names_of = program.written.old_names
+    held = names_of["variables"].keys() - set(names_of["local"])
     body = [
         f"trainer = Trainer({'parse_flags([])' if program.written.takes_flags else ''})",
         f"def step({', '.join(names)}):",
         *indented([*lines, "return losses or 0.0"]),
         "variables = Checkpoints(trainer).variables",
-        f"unused = {sorted(program.written.old_names['unused'])!r}",
+        *(f"variables[{name!r}].assign({value!r})" for name, value in program.preset.items() if name in held),
+        f"unused = {sorted(names_of['unused'])!r}",
         "return step, {k: v for k, v in variables.items() if not isinstance(v, Power) and k not in unused}",
     ]
     imports = [
@@ -146,10 +149,11 @@ class _Trial:
         others = [(each.method, each.arguments, each.writes) for each in self._evaluations.calls]
         save({trial.ORDERS: pickle.dumps((self._steps, methods, self._evaluations.state, others))}, str(self._scratch))
         environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **AT_START, "CUDA_VISIBLE_DEVICES": "-1", "MPLBACKEND": "Agg"}
+        temporary = {"TMPDIR": str(self._scratch)}
         with open(self._scratch / "errors", "wb") as errors:
             self._process = subprocess.Popen(
                 [sys.executable, "-B", trial.__file__, folder, str(self._scratch)],
-                env=environment | {"TF_USE_LEGACY_KERAS": "0", "KERAS_BACKEND": "tensorflow"},
+                env=environment | {"TF_USE_LEGACY_KERAS": "0", "KERAS_BACKEND": "tensorflow", **temporary},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,

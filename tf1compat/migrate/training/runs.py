@@ -96,6 +96,10 @@ class Runs:
         for each in (each for each in training.inputs if each.tensor.shape.rank is None):
             value = next(call.values[each.tensor.name] for call in training.steps[0] if each.tensor.name in call.values)
             each.tensor.set_shape([None] * value.ndim)
+        losses = [loss for run in training.runs for each in run.objectives for loss in each.losses]
+        writes = [write for run in training.runs for write in run.writes]
+        #: What a step can't do without. A hook may have had it fetch much more, such as every summary.
+        self._core = steps.needed_ops([*writes, *losses], self._step_inputs)
         self._last_layers = self._find_last_layers()
 
     # The graph as the script built it, which is another where it trains an imported copy.
@@ -126,7 +130,7 @@ class Runs:
         """For each call of one of the model's functions, the position of its last product with a weight."""
         updates = (op for run in self.training.runs for op in run.updates[:1])
         around_steps = {place.invocation for op in updates for place in self.stack(op)}
-        products = (op for op in self.training.needed if op.type in _PRODUCTS and not steps.is_gradient(op))
+        products = (op for op in self._core if op.type in _PRODUCTS and not steps.is_gradient(op))
         return {
             place.invocation: position(op)
             for op in sorted(products, key=position)
@@ -135,10 +139,15 @@ class Runs:
             if place.invocation not in around_steps
         }
 
-    def _is_hidden_activation(self, tensor: tf.Tensor) -> bool:
-        if tensor.shape.rank == 0 or tensor.op not in self.training.needed or tensor.op.type == "Const":
-            return False
-        return any(self._last_layers.get(each.invocation, -1) > position(tensor.op) for each in self.stack(tensor.op))
+    def _is_inside_network(self, summary: Op, behind: set[Op]) -> bool:
+        """Whether a network would have to return one more value for a summary's sake."""
+        taken = {t for op in behind - self._core for t in op.inputs if t.op in self._core and t.op.type != "Const"}
+        activations = [each for each in taken if each.shape.rank != 0]
+        for tensor in activations:
+            if any(self._last_layers.get(each.invocation, -1) > position(tensor.op) for each in self.stack(tensor.op)):
+                return True
+        is_statistic = summary.type == "ScalarSummary" and len(activations) == 1
+        return is_statistic and any(each.invocation in self._last_layers for each in self.stack(summary))
 
     # Names and results.
 
@@ -178,12 +187,9 @@ class Runs:
                 continue
             sources = {each for each in behind if ops.kind(each) in ops.DEQUEUES_AND_READS}
             is_of_batches = all(any(each in pipeline.last_dequeues for pipeline in self._pipelines) for each in sources)
-            is_in_layer = any(
-                self._is_hidden_activation(t) for each in behind - self.training.needed for t in each.inputs
-            )
             needs_gradients = any(map(steps.is_gradient, behind))
             tag = tf.get_static_value(op.inputs[0]) if op.type in _SUMMARIES else None
-            if tag is None or is_in_layer or needs_gradients or not is_of_batches:
+            if tag is None or needs_gradients or not is_of_batches or self._is_inside_network(op, behind):
                 self.lost_summaries[op] = ops.location(op)
             else:
                 found[tag.item().decode() if hasattr(tag, "item") else tag.decode()] = op.inputs[1]

@@ -3,6 +3,7 @@
 import argparse
 import functools
 import sys
+import time
 
 import tensorflow as tf
 
@@ -68,15 +69,36 @@ def writer_for(folder):
     return tf.summary.create_file_writer(folder)
 
 
+@functools.cache
+def clock_for(job):
+    return {"next": 0.0}
+
+
+def is_due(job, seconds):
+    """True the first time, and then once in every so many seconds."""
+    if time.monotonic() < clock_for(job)["next"]:
+        return False
+    clock_for(job)["next"] = time.monotonic() + seconds
+    return True
+
+
+def serialized(values):
+    """The bytes of a Summary, given one, or scalars and batches of pictures by tag."""
+    if not isinstance(values, dict):
+        return values if isinstance(values, bytes) else values.SerializeToString()
+    parts = (
+        tf.raw_ops.ImageSummary(tag=tag, tensor=value)
+        if len(value.shape) == 4
+        else tf.raw_ops.ScalarSummary(tags=tag, values=value)
+        for tag, value in values.items()
+    )
+    return b"".join(part.numpy() for part in parts)
+
+
 def write_summaries(writer, values, step):
-    """Write scalars and batches of pictures, by tag. This needs no TensorBoard package."""
+    """This needs no TensorBoard package."""
     with writer.as_default():
-        for tag, value in values.items():
-            if len(value.shape) == 4:
-                summary = tf.raw_ops.ImageSummary(tag=tag, tensor=value)
-            else:
-                summary = tf.raw_ops.ScalarSummary(tags=tag, values=value)
-            tf.summary.experimental.write_raw_pb(summary, int(step))
+        tf.summary.experimental.write_raw_pb(serialized(values), int(step))
 
 
 def export(networks, path):
