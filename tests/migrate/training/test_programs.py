@@ -94,6 +94,23 @@ def test_the_program_takes_the_flags_that_it_can_follow_and_exports_its_network(
 
 
 @pytest.mark.slow
+def test_the_count_of_epochs_follows_its_flag_and_summaries_made_by_hand_are_written(cli, folder):
+    result = cli("migrate", "--training", "--no-verify", "-o", "new", "habits.py")
+    assert result.returncode == 0 and "by hand" not in result.stdout
+    shutil.rmtree("log", ignore_errors=True)
+
+    printed = numbers_in(train("--num_epochs", 2))
+
+    assert printed[::2] == [2, 4, 6, 8, 10, 12]
+    (events,) = Path("log").iterdir()
+    summaries = [each.summary for each in tf.compat.v1.train.summary_iterator(str(events)) if each.step]
+    assert [[value.tag for value in each.value] for each in summaries] == [["rate_now", "loss"]] * 6
+    assert [each.value[1].simple_value for each in summaries] == pytest.approx(printed[1::2], abs=1e-4)
+    # The width of 10 only happens to be the batch size.
+    assert "batch_size" not in Path("new/model.py").read_text()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_each_program_is_proved(cli, folder, name):
     result = cli("migrate", "--training", "-o", "new", f"{name}.py", timeout=900)

@@ -1,9 +1,12 @@
 """What can't be written, or proved, is named and leaves nothing behind."""
 
+import ast
+
 import numpy as np
 import pytest
 
 from tf1compat.migrate.training.evaluations import difference
+from tf1compat.migrate.training.main_module import _drop_unread
 
 SCRIPT = """
 import subprocess
@@ -48,6 +51,15 @@ def test_a_line_that_is_left_out_is_listed_and_a_built_in_flag_is_named(cli, scr
         assert "train.py:13: not carried over: it uses `subprocess.call`" in text
         assert "refuses other values: --doubled" in text
     assert "# TODO: train.py:13" in (tmp_path / "new/train.py").read_text()
+
+
+def test_an_unread_variable_goes_and_its_effect_stays():
+    tree = ast.parse(
+        "class A:\n size = 1\n def f(self): pass\ndef train(file):\n a = time.time()\n b = file.readline()"
+    )
+    _drop_unread(tree)
+    expected = "class A:\n size = 1\n def f(self): pass\ndef train(file):\n file.readline()"
+    assert ast.unparse(tree) == ast.unparse(ast.parse(expected))
 
 
 def test_a_folder_is_replaced_only_if_it_was_written_here_and_on_request(cli, script, tmp_path):

@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+import tensorflow as tf
+
 from tf1compat._locations import Location
 from tf1compat.codegen import python_functions, script_source
 from tf1compat.codegen.module import comment, identifier
@@ -31,12 +33,13 @@ from tf1compat.migrate.training.values import UNKNOWN, Namespace
 
 #: The new program's own variables. One of the script's with such a name gets an underscore.
 _OWN = """
-    batch checkpoints export fed fed_by first_step flags inputs itertools main parse_flags steps_taken to_numpy
-    train trainer write_summaries
+    batch checkpoints export fed fed_by first_step flags inputs is_due itertools main parse_flags serialized steps_taken
+    to_numpy train trainer write_summaries
 """
 OWN_NAMES = frozenset(_OWN.split())
 #: The new program is run once as a trial, and must do no harm. Nor should resuming ever clear a folder.
-_NEVER_CARRIED = ("shutil", "subprocess", "os.system", "os.popen", "os.remove", "os.unlink", "os.rmdir", "os.rename")
+_HARMFUL = "system popen exec spawn kill remove unlink rmdir rename replace truncate"
+_NEVER_CARRIED = ("shutil", "subprocess", *(f"os.{name}" for name in _HARMFUL.split()))
 _LONGEST_LITERAL = 400
 
 
@@ -67,8 +70,10 @@ class Carrier:
         self._calls, self._stack, self._top, self._region = calls, stack, top, region
         self._modules = {id(each.globals): each for each in stack if each.locals is each.globals}
         self._lost: dict[object, set[str]] = defaultdict(set)
+        #: Why each statement was first left out. In a later pass it may only miss what it would have set itself.
+        self._causes: dict[ast.stmt, str] = {}
 
-    def carry(self, set_up: list[ast.stmt]) -> tuple[list[ast.stmt], Carried]:
+    def carry(self, set_up: list[tuple[ast.stmt, Namespace]]) -> tuple[list[ast.stmt], Carried]:
         """The new statements. `set_up` has earlier statements that are wanted for their effect, if they can be had."""
         previous = None
         # A statement that is left out may take earlier ones with it, and a later call may add to a method's results.
@@ -84,8 +89,8 @@ class Carrier:
             self._holdings = self._calls.holdings = Holdings(self._calls.runs)
             for name in sorted(self._bound[self._top]):
                 self._provide_first_value(name)
-            for each in set_up:
-                self._try_earlier(each, self._top)
+            for each, where in set_up:
+                self._try_earlier(each, where)
             body = self.block(self._region, self._top)
         return body, self.carried
 
@@ -121,7 +126,7 @@ class Carrier:
         return found
 
     def _leave_out(self, old: ast.stmt, where: Namespace, reason: str) -> list[ast.stmt]:
-        names = values.stored_names(old) - {"_"}
+        names, reason = values.stored_names(old) - {"_"}, self._causes.setdefault(old, reason)
         self._holdings.follow(old, None, where)
         attributes = (
             node for node in ast.walk(old) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
@@ -164,7 +169,7 @@ class Carrier:
         is_file = any("open" in ast.unparse(each).lower() for each in contexts)
         if contexts and not is_file and all(self._is_of_tensorflow(each, where) for each in contexts):
             return self.block(old.body, where)
-        if isinstance(old, ast.For) and (items := self._holdings.items(old.iter, where)):
+        if isinstance(old, ast.For) and (items := self._holdings.items(old.iter, where)) is not None:
             return self._written_out(old, items, where)
         if isinstance(old, ast.For | ast.While):
             self._holdings.forget(old, where)
@@ -207,7 +212,7 @@ class Carrier:
             self._unrolled |= {(where, name): where.locals[name] for name in names}
             found += self.block(old.body, where)
         for name in names:
-            del self._unrolled[where, name]
+            self._unrolled.pop((where, name), None)
         return found
 
     def _handlers(self, old: ast.Try, where: Namespace) -> Iterator[ast.ExceptHandler]:
@@ -335,7 +340,8 @@ class Carrier:
             source = f"from {home} import {value.__name__}" + (f" as {name}" if name != value.__name__ else "")
         else:
             return None
-        if home.startswith(("tensorflow", "tf_slim", "tf_keras", *_NEVER_CARRIED)):
+        dotted = f"{'os' if home in ('posix', 'nt') else home}.{value.__name__}"
+        if dotted.startswith(("tensorflow", "tf_slim", "tf_keras", *_NEVER_CARRIED)):
             raise NotCarried(f"it uses `{name}`")
         if self.carried.imports.setdefault(name, source) != source:
             raise NotCarried(f"`{name}` means two things")
@@ -348,13 +354,14 @@ class Carrier:
             return None
         holder, value = where.value(old.value), where.value(old)
         if isinstance(old, ast.Attribute) and Flags.holds_flags(holder):
-            if flags.new_name(old.attr) not in self._calls.flag_names:
+            if flags.new_name(old.attr) not in self._calls.flags:
                 raise NotCarried(f"it uses `{text}`")
             return ast.Attribute(expression("flags"), flags.new_name(old.attr), old.ctx)
         if isinstance(holder, ModuleType) and not values.is_users(holder):
             return self._library_attribute(old, holder, value)
         if not (
             isinstance(holder, ModuleType)
+            or (values.holds_settings(holder) and not self._can_come_along(root, where))
             or values.is_old(holder)
             or values.is_users(type(holder))
             or values.is_users(holder)
@@ -366,8 +373,10 @@ class Carrier:
             return ast.Name(name, old.ctx)
         if isinstance(holder, ModuleType) and isinstance(value, type | FunctionType) and values.is_users(value):
             return ast.Name(self._copy(value), ast.Load())
+        if isinstance(holder, type) and isinstance(old, ast.Attribute) and callable(value):
+            return ast.Attribute(ast.Name(self._copy(holder), ast.Load()), old.attr, old.ctx)
         if isinstance(old.ctx, ast.Load) and text not in self._lost[where.code] and (literal := _literal(value)):
-            return literal
+            return expression(self._calls.path(value)) if isinstance(value, str) else literal
         raise NotCarried(f"it uses `{text}`")
 
     def _as_variable(self, attribute: str, where: Namespace) -> str | None:
@@ -388,14 +397,19 @@ class Carrier:
         value = where.value(root) if root else None
         if not root or not values.is_users(type(value)) or values.is_old(value) or not values.has_methods(value):
             return False
+        return self._can_come_along(root, where)
+
+    def _can_come_along(self, root: ast.Name, where: Namespace) -> bool:
         try:
             self._name(root, where)
         except NotCarried:
             return False
         return True
 
-    @staticmethod
-    def _library_attribute(old: Any, module: ModuleType, value: Any) -> ast.expr | None:
+    def _library_attribute(self, old: Any, module: ModuleType, value: Any) -> ast.expr | None:
+        if value is tf.compat.v1.Summary:
+            self.carried.imports["Summary"] = "from tensorflow.core.framework.summary_pb2 import Summary"
+            return expression("Summary")
         if isinstance(value, type) and issubclass(value, Exception) and value.__module__.endswith("errors_impl"):
             return expression(f"tf.errors.{value.__name__}")
         dotted = f"{module.__name__}.{getattr(old, 'attr', '')}"
@@ -515,6 +529,8 @@ class Carrier:
             return None
         if callee is not function and self._is_plain_object(values.root_of(old.func), where):
             return None
+        if isinstance(old.func, ast.Attribute) and isinstance(where.value(old.func.value), type):
+            return None
         definition = script_source.definition_of(function.__code__)
         if not isinstance(definition, ast.FunctionDef) or definition.decorator_list or self._depth > 8:
             raise NotCarried(f"`{function.__name__}` is decorated, recursive or has no source")
@@ -586,7 +602,7 @@ class Carrier:
     def _define(self, new: ast.FunctionDef | ast.ClassDef, is_pure: bool) -> None:
         """Put a definition at the top of the file, or inside `train` if it needs something from there."""
         read = {node.id for node in ast.walk(new) if isinstance(node, ast.Name)} - values.all_stored_names(new)
-        inside = {*OWN_NAMES - {"to_numpy"}, *values.stored_names(*self.carried.before, *self._region)}
+        inside = {*OWN_NAMES - {"serialized", "to_numpy"}, *values.stored_names(*self.carried.before, *self._region)}
         (self.carried.outside if read.isdisjoint(inside) and is_pure else self.carried.before).append(new)
 
     def _copy(self, value: Any) -> str:
@@ -671,8 +687,8 @@ def _simplified(node: Any) -> ast.expr:
         return ast.Constant(not node.operand.value)
     if isinstance(node, ast.BoolOp):
         neutral = isinstance(node.op, ast.And)
-        node.values = [
-            each for each in node.values if not (isinstance(each, ast.Constant) and each.value is neutral)
-        ] or [ast.Constant(neutral)]
+        kept = [each for each in node.values if not (isinstance(each, ast.Constant) and each.value is neutral)]
+        deciding = (n for n, each in enumerate(kept) if isinstance(each, ast.Constant) and bool(each.value) != neutral)
+        node.values = kept[: next(deciding, len(kept)) + 1] or [ast.Constant(neutral)]
         return node.values[0] if len(node.values) == 1 else node
     return node

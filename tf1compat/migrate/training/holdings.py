@@ -70,8 +70,11 @@ class Holdings:
     def items(self, node: ast.expr, where: Namespace) -> list[Any] | None:
         """What a loop goes through, if that is a few tensors, perhaps numbered."""
         is_numbered = isinstance(node, ast.Call) and ast.unparse(node.func) == "enumerate" and len(node.args) == 1
-        value = where.value(node.args[0] if isinstance(node, ast.Call) and is_numbered else node)
-        if not isinstance(value, list | tuple) or not values.is_old(value) or len(value) > _MOST_UNROLLED:
+        subject = node.args[0] if isinstance(node, ast.Call) and is_numbered else node
+        value = where.value(subject)
+        # A model's state may have no parts.
+        holder = where.value(subject.value) if isinstance(subject, ast.Attribute) and isinstance(value, tuple) else None
+        if not isinstance(value, list | tuple) or not values.is_old(value or holder) or len(value) > _MOST_UNROLLED:
             return None
         return list(enumerate(value) if is_numbered else value)
 

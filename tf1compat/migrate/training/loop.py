@@ -127,7 +127,10 @@ class Loops:
                 return dataclasses.replace(self._plain(), is_the_scripts=True), ""
         self.calls.keeps_batch = self._summary_run() is not None
         set_up = [
-            each for each in top.earlier if isinstance(each, ast.Expr | ast.If) and _SET_UP.search(ast.unparse(each))
+            (each, where)
+            for where in self._stack[: self._stack.index(top) + 1]
+            for each in where.earlier
+            if isinstance(each, ast.Expr | ast.If) and _SET_UP.search(ast.unparse(each))
         ]
         body, carried = Carrier(self.calls, self._stack, top, region).carry(set_up)
         regular = {run.updates for run in self.training.runs if run.updates}
@@ -225,7 +228,8 @@ class Loops:
             f"{name} {{float(tf.reduce_mean({name})):.4f}}" if not is_scalar else f"{name} {{{name}:.4f}}"
             for name, is_scalar in losses
         )
-        lines.append(f"if step % {settings.source_of(self._log_steps())} == 0:\n    print(f'step {{step}}: {shown}')")
+        every, printing = settings.source_of(self._log_steps()), f"print(f'step {{step}}: {shown}')"
+        lines.append(printing if every == "1" else f"if step % {every} == 0:\n    {printing}")
         if self.services.stops_at_nan and losses:
             lines.append(f"tf.debugging.check_numerics({losses[0][0]}, 'the loss is not finite')")
         lines += self._services("step")
@@ -328,14 +332,16 @@ class Loops:
         services, lines = self.services, []
         if services.folder and (run := self._summary_run()):
             step = step or self._step_source()
-            every = settings.source_of(services.summary_steps or 100)
+            is_due = f"{step} % {settings.source_of(services.summary_steps or 100)} == 0"
+            if services.summary_seconds:
+                is_due = f"is_due('summaries', {settings.source_of(services.summary_seconds)})"
             writing = call(
                 "write_summaries",
                 f"writer_for({self.folder()})",
                 run.source(["batch"][: len(run.batches)], {}),
                 step,
             )
-            lines.append(f"if {step} % {every} == 0:\n    {writing}")
+            lines.append(f"if {is_due}:\n    {writing}")
         if services.folder and (services.save_steps or services.save_seconds):
             step = step or self._step_source()
             is_due = f"time.monotonic() - checkpoints.saved_at >= {settings.source_of(services.save_seconds)}"

@@ -24,6 +24,10 @@ _IMPORTS = {
     "Checkpoints": "from checkpoints import Checkpoints",
     "Trainer": "from trainer import Trainer",
 }
+_WITHOUT_EFFECT = re.compile(
+    r"abs|float|int|iter|len|range|round|str|time\.\w+|(datetime\.)+now|(os\.path|math|inputs)\.\w+|.*\.format"
+    r"|np\.(mean|sum|exp|zeros|array|float32)|tf\.summary\.create_file_writer"
+)
 
 
 class Start(NamedTuple):
@@ -68,42 +72,35 @@ def _take_batches_inside(tree: ast.Module, loop: Loop) -> list[ast.stmt]:
 
 
 def _drop_unread(tree: ast.Module) -> None:
-    """Remove the assignments that only a line which was left out would have read."""
+    """Remove the functions and assignments that only a line which was left out would have read."""
     while True:
         nodes = list(ast.walk(tree))
-        read = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+        read = {"train"} | {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
         read |= {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AugAssign)}
-        changed = False
-        for node, part in ((node, part) for node in nodes for part in ("body", "orelse", "finalbody")):
-            block = getattr(node, part, None)
-            for index, each in reversed(list(enumerate(block if isinstance(block, list) else ()))):
-                is_function = isinstance(each, ast.FunctionDef) and each.name != "train" and each.name not in read
-                if is_function or (
-                    isinstance(each, ast.Assign)
-                    and isinstance(each.targets[0], ast.Name)
-                    and each.targets[0].id not in read
-                ):
-                    text = "" if is_function else ast.unparse(each.value)
-                    has_effect = re.search(r"trainer\.\w*step\w*\(|get_next\(|checkpoints\.", text) or _calls_own(
-                        each, tree
-                    )
-                    block[index : index + 1] = [ast.Expr(each.value)] if has_effect and not is_function else []
-                    changed = True
-            if (
-                changed
-                and part == "body"
-                and isinstance(block, list)
-                and all(ast.unparse(each).startswith("#") for each in block)
-            ):
-                block.append(ast.Pass())
-        if not changed:
+        # What a class defines is read as an attribute.
+        holders = (node for node in nodes if not isinstance(node, ast.ClassDef))
+        blocks = (getattr(node, part, None) for node in holders for part in ("body", "orelse", "finalbody"))
+        stale = [each for each in blocks if isinstance(each, list) and any(_is_unread(x, read) for x in each)]
+        if not stale:
             return
+        for block in stale:
+            block[:] = [new for each in block for new in (_effect_of(each) if _is_unread(each, read) else [each])]
+            if all(ast.unparse(each).startswith("#") for each in block):
+                block.append(ast.Pass())
 
 
-def _calls_own(statement: ast.stmt, tree: ast.Module) -> bool:
-    own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
-    calls = (ast.unparse(node.func) for node in ast.walk(statement) if isinstance(node, ast.Call))
-    return any(name in own or name.startswith("trainer.") for name in calls)
+def _is_unread(node: ast.stmt, read: Collection[str]) -> bool:
+    if isinstance(node, ast.Assign):
+        return all(isinstance(target, ast.Name) and target.id not in read for target in node.targets)
+    return isinstance(node, ast.FunctionDef) and node.name not in read
+
+
+def _effect_of(node: ast.stmt) -> list[ast.stmt]:
+    """What must stay of an unread assignment: `header = file.readline()` moves on in the file."""
+    if not isinstance(node, ast.Assign):
+        return []
+    calls = (ast.unparse(each.func) for each in ast.walk(node) if isinstance(each, ast.Call))
+    return [] if all(map(_WITHOUT_EFFECT.fullmatch, calls)) else [ast.Expr(node.value)]
 
 
 def _parser(flags: Mapping[str, Flag], fixed: Collection[str], takes_words: bool, can_export: bool) -> list[str]:

@@ -15,7 +15,9 @@ from tf1compat._messages import Unsupported
 from tf1compat.codegen import literals, script_source
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.training.layers import class_names
+from tf1compat.codegen.training.structure import snake_case
 from tf1compat.migrate.draft import expression, statement
+from tf1compat.migrate.training.flags import Flag
 from tf1compat.migrate.training.holdings import Holdings
 from tf1compat.migrate.training.runs import NotCarried, Run, Runs
 from tf1compat.migrate.training.values import Namespace
@@ -44,11 +46,11 @@ class SessionCalls:
         self,
         runs: Runs,
         feeds: Mapping[Location | None, set[frozenset[tf.Tensor]]],
-        flag_names: Collection[str],
+        flags: Mapping[str, Flag],
         should_stop: str = "False",
     ) -> None:
         """`feeds` has what each line was seen to feed, and `should_stop` is the new form of a session's test."""
-        self.runs, self._feeds, self.flag_names, self._should_stop = runs, feeds, flag_names, should_stop
+        self.runs, self._feeds, self.flags, self._should_stop = runs, feeds, flags, should_stop
         #: Calls that the script made and that are not to be carried, with the reason.
         self.refused: dict[object, str] = {}
         self._known: dict[object, tuple[Run, list[int | None]]] = {}
@@ -64,6 +66,11 @@ class SessionCalls:
 
     def iterator_names(self) -> Collection[str]:
         return self.runs.iterators.values()
+
+    def path(self, text: str) -> str:
+        """Source for a string: the flag that names such a file or folder, if just one does."""
+        named = [name for name, flag in self.flags.items() if flag.is_place and flag.value == text]
+        return f"flags.{named[0]}" if text and len(named) == 1 else repr(text)
 
     # Runs.
 
@@ -215,6 +222,11 @@ class SessionCalls:
                 return ast.unparse(self._read(given, node, where, python))
             return given and ast.unparse(python.expression(given, where))
 
+        # A Supervisor had each method as `RequestStop` too.
+        method = snake_case(method) if "Supervisor" in classes else method
+        if method == "ParseFromString" and "Summary" in python.carried.imports:
+            parse = ast.unparse(python.expression(node.func, where))
+            return expression(f"{parse}(serialized({argument(0, 'serialized')}))")
         if method == "should_stop" and classes & _OWNERS:
             return expression(self._should_stop if classes & _SESSIONS else "False")
         if method in _PLUMBING and (
@@ -256,11 +268,10 @@ class SessionCalls:
         _, _, source = self._call(within, (call_.func.value, None), fetch, where, python, shares=False)  # type: ignore[attr-defined]
         return expression(source)
 
-    @staticmethod
-    def _writer(node: ast.expr, where: Namespace, python: Python) -> str:
+    def _writer(self, node: ast.expr, where: Namespace, python: Python) -> str:
         if isinstance(node, ast.Name):
             return ast.unparse(python.expression(node, where))
-        return f"writer_for({where.value(node).get_logdir()!r})"
+        return f"writer_for({self.path(where.value(node).get_logdir())})"
 
 
 def _as_numpy(source: str, result: Any) -> str:

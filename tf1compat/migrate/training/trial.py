@@ -39,12 +39,14 @@ def divert_writing(scratch: str) -> None:
     builtins.open = io.open = guarded_open
     os.mkdir = _only_in(scratch, os.mkdir)
     tf.io.gfile.makedirs = _only_in(scratch, tf.io.gfile.makedirs)
+    for name in ("remove", "unlink", "rmdir", "rename", "replace"):
+        setattr(os, name, _only_in(scratch, getattr(os, name)))
 
 
-def _only_in(scratch: str, make_folder: Callable[..., None]) -> Callable[..., None]:
+def _only_in(scratch: str, change: Callable[..., None]) -> Callable[..., None]:
     def guarded(path: Any, *rest: Any, **options: Any) -> None:
-        if os.path.abspath(path).startswith(scratch):
-            make_folder(path, *rest, **options)
+        if os.path.abspath(os.fsdecode(path)).startswith(scratch):
+            change(path, *rest, **options)
 
     return guarded
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import argparse
 import ast
 import builtins
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
@@ -139,6 +140,12 @@ def is_users(value: Any) -> bool:
         return is_user_file(value.__code__.co_filename)
     module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", None))
     return is_user_file(getattr(module, "__dict__", {}).get("__file__") or "<frozen>")
+
+
+def holds_settings(value: object) -> bool:
+    """Whether a value is one of the libraries' bags of attributes, such as an EasyDict."""
+    is_bag = isinstance(value, Mapping | SimpleNamespace | argparse.Namespace) or hasattr(type(value), "_fields")
+    return is_bag or type(value).__name__ == "HParams"
 
 
 def has_methods(value: object) -> bool:

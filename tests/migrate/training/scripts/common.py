@@ -1,7 +1,11 @@
 """What the old-style scripts here share: a few records, and the queues that read them in order."""
 
+import types
+
 import numpy as np
 import tensorflow as tf
+
+config = types.SimpleNamespace(examples_per_line=20)
 
 
 def write_records(path, count, seed):
@@ -16,9 +20,9 @@ def write_records(path, count, seed):
             writer.write(tf.train.Example(features=tf.train.Features(feature=feature)).SerializeToString())
 
 
-def batches(path, batch_size, seed=0):
+def batches(path, batch_size, seed=0, epochs=None):
     write_records(path, 60, seed)
-    _, record = tf.TFRecordReader().read(tf.train.string_input_producer([path], shuffle=False))
+    _, record = tf.TFRecordReader().read(tf.train.string_input_producer([path], epochs, shuffle=False))
     parsed = tf.parse_single_example(
         record, {"pixels": tf.FixedLenFeature([6, 6, 1], tf.float32), "label": tf.FixedLenFeature([], tf.int64)}
     )
