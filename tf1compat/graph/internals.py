@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.framework.function_pb2 import FunctionDef
+from tensorflow.core.protobuf.config_pb2 import CallableOptions as callable_options
 from tensorflow.python import pywrap_tfe as eager_runtime
 from tensorflow.python.client import _pywrap_events_writer as event_writing
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.client.session import BaseSession
-from tensorflow.python.framework import op_def_library
+from tensorflow.python.framework import kernels, op_def_library
 from tensorflow.python.lib.io import _pywrap_file_io as file_functions
 from tensorflow.python.lib.io import file_io
 from tensorflow.python.ops import control_flow_util, data_flow_ops, script_ops
 from tensorflow.python.training import input as queue_input
 from tensorflow.python.training import queue_runner, queue_runner_impl, training
-from tensorflow.python.util import deprecation
+from tensorflow.python.util import _pywrap_util_port, deprecation
 from tensorflow.python.util.object_identity import Reference as TensorReference
 
 __all__ = [
     "BaseSession",
     "TensorReference",
+    "callable_options",
     "data_flow_ops",
     "eager_runtime",
     "event_writing",
@@ -57,6 +60,29 @@ def add_control_input(op: tf.Operation, dependency: tf.Operation) -> None:
     op._add_control_input(dependency)
 
 
+def set_control_inputs(op: tf.Operation, dependencies: Iterable[tf.Operation]) -> None:
+    """Make an op that is already built wait for `dependencies`, and for no others."""
+    dependencies = list(dependencies)
+    op._remove_all_control_inputs()
+    op._add_control_inputs(dependencies)
+
+
+def loop_of(op: tf.Operation) -> object | None:
+    """The innermost TF1 `while_loop` or `cond` branch that `op` was made in."""
+    return op._get_control_flow_context()
+
+
+def differentiated_op(op: tf.Operation) -> tf.Operation | None:
+    """The op whose gradient `op` is part of."""
+    return op._original_op
+
+
+def differentiated_loop(op: tf.Operation) -> object | None:
+    """The loop whose gradient is the loop that `op` is in."""
+    state = getattr(loop_of(op), "grad_state", None)
+    return state and state.forward_context
+
+
 def reroute(old: tf.Tensor, new: tf.Tensor, among: Collection[tf.Operation] | None = None) -> None:
     """Make the consumers of `old` read `new` instead. With `among`, only those consumers change."""
     for consumer in (op for op in old.consumers() if among is None or op in among):
@@ -75,6 +101,11 @@ def notes_on(graph: tf.Graph, topic: str) -> dict[Any, Any]:
 def function_library(graph: tf.Graph) -> list[FunctionDef]:
     """The FunctionDefs of the graph's functions, such as the branches of a `tf.cond`."""
     return [function.cached_definition for function in graph._functions.values()]
+
+
+def function_names(graph: tf.Graph) -> set[str]:
+    """The names of the graph's functions. An op may have one as its type."""
+    return set(graph._functions)
 
 
 def python_function(op: tf.Operation) -> Callable[..., Any]:
@@ -106,6 +137,36 @@ def old_control_flow() -> Iterator[None]:
 def run_options(buffer: object) -> tf.compat.v1.RunOptions:
     """The RunOptions in the buffer that a session hands to the runtime."""
     return tf.compat.v1.RunOptions.FromString(pywrap_tf_session.TF_GetBuffer(buffer))
+
+
+def session_callable(session: BaseSession, options: callable_options) -> Callable[..., list[Any]]:
+    """One kind of run, prepared in the runtime. It takes the fed arrays in order, and passes through no hook."""
+    session._extend_graph()
+    return BaseSession._Callable(session, options)
+
+
+def session_config(session: BaseSession) -> tf.compat.v1.ConfigProto | None:
+    """The settings that a session was made with."""
+    return session._config
+
+
+def with_its_op(session: BaseSession, error: tf.errors.OpError) -> tf.errors.OpError:
+    """An error of the runtime's as `sess.run` raises it: with the op that it names, and that op's traceback."""
+
+    def fail() -> None:
+        raise error
+
+    try:
+        session._do_call(fail)
+    except tf.errors.OpError as described:
+        return described
+    return error
+
+
+def has_unused_onednn() -> bool:
+    """Whether TensorFlow has oneDNN's kernels but has left them off, and was not told to."""
+    is_off = not _pywrap_util_port.IsMklEnabled() and "TF_ENABLE_ONEDNN_OPTS" not in os.environ
+    return is_off and bool(kernels.get_registered_kernels_for_op("_MklNativeConv2D").kernel)
 
 
 def modules_with_start_queue_runners() -> list[ModuleType]:

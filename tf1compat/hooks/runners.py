@@ -91,6 +91,7 @@ def patch_threads() -> None:
         coord: Coordinator | None = None,
     ) -> None:
         event = RunnerThread(runner, sess, enqueue_op, coord)
+        sessions.runner_size.count = len(runner.enqueue_ops)
         if isinstance(sess, sessions.PrivateSession):
             return original(*event)
         sessions.runner_threads.add(threading.get_ident())

@@ -17,15 +17,18 @@ import tensorflow as tf
 from tf1compat.graph import steps
 from tf1compat.graph.internals import BaseSession, TensorReference, run_options
 from tf1compat.graph.ops import Op
+from tf1compat.hooks import enqueue_calls, large_constants
 from tf1compat.hooks.hook import Hook, wrap
 
 Session: TypeAlias = tf.compat.v1.Session
 Feeds: TypeAlias = Mapping[TensorReference, np.ndarray]
 T = TypeVar("T")
 #: A script that adds ops in its loop makes a new kind of run at every step.
-_MOST_KINDS_OF_RUN = 1024
+MOST_KINDS_OF_RUN = 1024
 #: The threads that are inside a QueueRunner's loop.
 runner_threads: set[int] = set()
+#: In a runner's thread, in our own sessions too, `count` is how many threads its runner has.
+runner_size = threading.local()
 
 
 class Run:
@@ -35,7 +38,10 @@ class Run:
     effect, and what `proceed` returns must be returned as it is.
     """
 
-    __slots__ = ("_key", "_options", "feeds", "fetched", "is_fixed", "metadata", "session", "targets", "timeout_ms")
+    __slots__ = (
+        "_key", "_options", "feeds", "fetched", "has_options", "is_fixed", "metadata", "session", "targets",
+        "timeout_ms",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -50,7 +56,10 @@ class Run:
         self.session, self.fetched, self.targets, self.feeds = session, fetched, targets, feeds
         self._options, self.metadata, self.is_fixed = options, metadata, is_fixed
         # Read now, since TensorFlow frees the options when the run ends.
-        self.timeout_ms: int = run_options(options).timeout_in_ms if options else 0
+        given = run_options(options) if options else None
+        self.timeout_ms: int = given.timeout_in_ms if given else 0
+        #: Whether it asks for a trace, a timeout or the like. A MonitoredSession gives options that ask for nothing.
+        self.has_options = bool(given and given.ByteSize())
         self._key: tuple[int | None, ...] | None = None
 
     def changed(self, fetched: Sequence[tf.Tensor], targets: Sequence[Op], feeds: Feeds) -> Run:
@@ -78,7 +87,7 @@ class Run:
         known = vars(self.session).setdefault("_tf1compat_runs", {})
         key = work_out, self.key
         if key not in known:
-            if len(known) > _MOST_KINDS_OF_RUN:
+            if len(known) > MOST_KINDS_OF_RUN:
                 known.clear()
             return known.setdefault(key, work_out(self))
         return known[key]
@@ -94,6 +103,7 @@ class PrivateSession(tf.compat.v1.Session):
     def __init__(self, graph: tf.Graph, config: tf.compat.v1.ConfigProto | None = None) -> None:
         config = config or tf.compat.v1.ConfigProto()
         config.device_count["GPU"] = 0
+        large_constants.skip_idle_passes(config, graph)
         super().__init__(graph=graph, config=config)
 
 
@@ -110,8 +120,8 @@ def is_closed(session: Session) -> bool:
 class Opening:
     """A session that is about to be made. A handler of `on_open` may replace its `config`."""
 
-    def __init__(self, session: Session, config: tf.compat.v1.ConfigProto | None) -> None:
-        self.session, self.config = session, config
+    def __init__(self, session: Session, graph: tf.Graph, config: tf.compat.v1.ConfigProto | None) -> None:
+        self.session, self.graph, self.config = session, graph, config
 
 
 @functools.cache
@@ -122,7 +132,8 @@ def _patch_opening() -> None:
     ) -> None:
         if not belongs_to_script(session):
             return original(session, target, graph, config)
-        return on_open.call(Opening(session, config), lambda opening: original(session, target, graph, opening.config))
+        event = Opening(session, graph if isinstance(graph, tf.Graph) else tf.compat.v1.get_default_graph(), config)
+        return on_open.call(event, lambda opening: original(session, target, graph, opening.config))
 
 
 @functools.cache
@@ -161,6 +172,9 @@ def _patch_running() -> None:
 def _make_callable(
     original: Callable[..., Any], session: Session, fetches: Any, feed_list: Any = None, accept_options: bool = False
 ) -> Callable[..., Any]:
+    is_enqueue = hasattr(runner_size, "count") and isinstance(fetches, tf.Operation)
+    if is_enqueue and not (feed_list or accept_options or session.sess_str):
+        return enqueue_calls.prepared(session, fetches, runner_size.count)
     direct = original(session, fetches, feed_list, accept_options)
     # With a feed list the callable goes through `run`. Without one it would go around the hook.
     if feed_list or not belongs_to_script(session) or threading.get_ident() in runner_threads:

@@ -12,7 +12,7 @@ from tensorflow.python.eager import context
 from tf1compat._locations import Location, current_user_line
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op
-from tf1compat.hooks import Layer, sessions, wrap
+from tf1compat.hooks import Layer, large_constants, sessions, wrap
 from tf1compat.hooks.sessions import Opening, Run
 from tf1compat.legacy.notices import tell_once
 
@@ -24,7 +24,7 @@ _READERS = {"TextLineReader", "TFRecordReader", "FixedLengthRecordReader", "Whol
 def restore() -> None:
     """Place softly in every session of the script, and keep readers and their queues on the CPU."""
     wrap(tf.Graph, "_apply_device_functions")(_place)
-    sessions.on_open.add(Layer.LEGACY, _allow_soft_placement)
+    sessions.on_open.add(Layer.LEGACY, _configure)
     sessions.on_run.add(Layer.LEGACY, _tell_of_missing_gpus)
 
 
@@ -57,12 +57,13 @@ def _place(apply_device_functions: Callable[[tf.Graph, Op], None], graph: tf.Gra
         _pins.setdefault(graph, {}).setdefault(device.device_index or 0, current_user_line())
 
 
-def _allow_soft_placement(proceed: Callable[[Opening], None], opening: Opening) -> None:
+def _configure(proceed: Callable[[Opening], None], opening: Opening) -> None:
     if opening.config is None or isinstance(opening.config, tf.compat.v1.ConfigProto):
         config = tf.compat.v1.ConfigProto()
         # Without one, a session takes the settings of `tf.config`.
         config.CopyFrom(context.context().config if opening.config is None else opening.config)
         config.allow_soft_placement = True
+        large_constants.skip_idle_passes(config, opening.graph)
         opening.config = config
     proceed(opening)
 
