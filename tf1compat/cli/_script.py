@@ -28,6 +28,18 @@ def add_script_arguments(parser: argparse.ArgumentParser, *, eager: bool = False
     parser.formatter_class = RemainderFormatter
 
 
+def add_fast_arguments(parser: argparse.ArgumentParser) -> None:
+    """--fast and --exact."""
+    parser.add_argument("--fast", action="store_true", help="serve pipelines from tf.data, and tune training steps")
+    parser.add_argument("--exact", action="store_true", help="with --fast: leave each step, and its rounding, as it is")
+
+
+def check_fast_arguments(args: argparse.Namespace) -> None:
+    """Refuse --exact alone."""
+    if args.exact and not args.fast:
+        raise BadInput("--exact needs --fast", "Without --fast, every step already runs as the script built it.")
+
+
 def add_python_arguments(parser: argparse.ArgumentParser) -> None:
     """Add `--python2` and `--python3`."""
     choice = parser.add_mutually_exclusive_group()

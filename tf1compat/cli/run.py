@@ -6,18 +6,19 @@ import argparse
 
 from tf1compat import diagnose
 from tf1compat._messages import BadInput
-from tf1compat.cli._script import add_script_arguments, script_from
+from tf1compat.cli._script import add_fast_arguments, add_script_arguments, check_fast_arguments, script_from
 from tf1compat.engines.service_address import check_reachable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fast", action="store_true", help="serve each pipeline that can be lifted from tf.data")
+    add_fast_arguments(parser)
     parser.add_argument("--service", metavar="HOST:PORT", help="with --fast: decode on this tf.data service")
-    parser.add_argument("--report", metavar="FILE", help="write, as JSON, which engine served each pipeline and why")
+    parser.add_argument("--report", metavar="FILE", help="write, as JSON, what served each pipeline and ran each step")
     add_script_arguments(parser, eager=True)
 
 
 def main(args: argparse.Namespace) -> int:
+    check_fast_arguments(args)
     if args.fast and args.eager:
         raise BadInput("--fast and --eager exclude each other", "--fast replaces queues, and eager code has none.")
     if args.service is not None and not args.fast:
@@ -35,7 +36,7 @@ def main(args: argparse.Namespace) -> int:
         if args.fast:
             from tf1compat.fast import swap
 
-            swap.install(service=args.service)
+            swap.install(service=args.service, exact=args.exact)
             diagnose.follow(swap)
         if report:
             report.attach()

@@ -1,4 +1,4 @@
-"""Which engine each pipeline ran on, for `run --report`."""
+"""Which engine each pipeline ran on, and how each training step was tuned, for `run --report`."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from tf1compat._atomic import check_writable, write_text
+from tf1compat._locations import Location
 from tf1compat._messages import BadInput, say
 
-_entries: list[dict[str, Any]] = []
+Entry = dict[str, Any]
+_entries: list[Entry] = []
+_steps: list[Entry] = []
 _reports: list[Report] = []
 _lock = threading.RLock()
 
@@ -35,6 +38,29 @@ def record(last_dequeue: Any, engine: str, reason: str, replace: bool = True) ->
             report.write()
 
 
+def step_entry(fetches: list[str], location: Location | None) -> Entry:
+    """What is said of a training step that runs as the script built it."""
+    return {"fetches": fetches, "location": location and str(location), "rewrites": [], "reason": "", "refused": {}}
+
+
+def record_step(entry: Entry, **findings: object) -> None:
+    """Note what came of tuning a step."""
+    with _lock:
+        _steps.append(entry | findings)
+        for report in _reports:
+            report.write()
+
+
+def in_brief(error: Exception) -> str:
+    """An unexpected error, in one line."""
+    import tensorflow as tf
+
+    from tf1compat.pipeline.state import plain_message
+
+    words = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {words}"
+
+
 class Report:
     """The file is rewritten at each change, so it is there even if the script is killed."""
 
@@ -47,7 +73,8 @@ class Report:
         if os.getpid() != self._process:
             return
         try:
-            write_text(self._path, json.dumps({"version": 1, "pipelines": _entries}, indent=2) + "\n")
+            contents = {"version": 1, "pipelines": _entries, "steps": _steps}
+            write_text(self._path, json.dumps(contents, indent=2) + "\n")
         except BadInput as error:
             # Not worth ending a training run for.
             say(*error.args)

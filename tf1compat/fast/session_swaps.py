@@ -21,7 +21,6 @@ from tf1compat.hooks.runners import QueueRunner
 from tf1compat.hooks.sessions import Run, Session
 from tf1compat.pipeline import survey
 from tf1compat.pipeline.description import Description
-from tf1compat.pipeline.state import plain_message
 from tf1compat.pipeline.wiring import Wiring
 
 _MOST_PLANS = 1024
@@ -122,8 +121,7 @@ class Swaps:
             reason = error.args[0]
         except Exception as error:
             # The queues are always there to fall back on, so no fault of ours need stop the script.
-            words = plain_message(error) if isinstance(error, tf.errors.OpError) else str(error).partition("\n")[0]
-            reason = f"its tf.data form could not be built ({type(error).__name__}: {words})"
+            reason = f"its tf.data form could not be built ({report.in_brief(error)})"
         else:
             served.on_hand_back = self.plans.clear
             report.record(last_dequeues[0], "tf.data", "lifted and swapped" + (f", on {service}" if service else ""))

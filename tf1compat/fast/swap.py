@@ -19,6 +19,7 @@ from tf1compat.fast import allocator
 from tf1compat.fast.served import failure_listeners
 from tf1compat.fast.session_swaps import Plan, Swaps
 from tf1compat.fast.supply import open_feeders
+from tf1compat.fast.tuning import tuner
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
 from tf1compat.hooks import Layer, queue_notes, runners, sessions
@@ -31,11 +32,15 @@ __all__ = ["failure_listeners", "install", "is_swapped"]
 _service: str | None = None
 
 
-def install(service: str | None = None) -> None:
-    """Call once TensorFlow is imported; safe to repeat. `service` is the address of a tf.data service dispatcher."""
+def install(service: str | None = None, exact: bool = False) -> None:
+    """Call once TensorFlow is imported; safe to repeat.
+
+    `service` is the address of a tf.data service dispatcher. With `exact`, training steps are not tuned.
+    """
     global _service
     _service = service and check_reachable(service)
     _add_hooks()
+    tuner.install(is_on=not exact)
 
 
 def is_swapped(session: Session, op: Op) -> bool:

@@ -20,6 +20,8 @@ class Layer(enum.IntEnum):
     FAST = enum.auto()
     #: Below FAST, so that a diagnosis knows which tensors tf.data feeds.
     DIAGNOSE = enum.auto()
+    #: Runs a faster copy of a training step. The copy has no use for what LEGACY adds.
+    TUNE = enum.auto()
     #: Makes today's runtime behave as 1.15's did, whoever fed the tensors.
     LEGACY = enum.auto()
 

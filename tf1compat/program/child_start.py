@@ -87,7 +87,8 @@ def _install_when_needed(options: list[str]) -> None:
         python = next((version for version in (2, 3) if f"--python{version}" in options), None)
         if builtins.__import__ is importing:
             builtins.__import__ = real_import
-        tf1compat.install(fast="--fast" in options, verbose="--verbose" in options, python=python)
+        chosen = {name: f"--{name}" in options for name in ("fast", "exact", "verbose")}
+        tf1compat.install(fast=chosen["fast"], exact=chosen["exact"], verbose=chosen["verbose"], python=python)
 
     def needs_old_api(module: str) -> bool:
         if "tf1compat.legacy.importer" in sys.modules:

@@ -1,0 +1,84 @@
+"""A tuned training step computes what the script's own does, and leaves no trace in what the script saves."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+STEPS = Path(__file__).with_name("tuned_steps.py.txt").read_text()
+XLA, RNN, ONEDNN = "XLA", "fused RNN loops", "oneDNN convolutions"
+#: The rewrites that apply to each model.
+QUICK = {"dense": [XLA], "lstm": [RNN, XLA]}
+SLOW = {
+    "resource_variables": [XLA],
+    "convolutions": [XLA],
+    "convolutions oneDNN": [ONEDNN, XLA],
+    "pooling_ties": [XLA],
+    "kept_ops": [XLA],
+    "branches": [XLA],
+    "last_state_only": [RNN, XLA],
+    "stacked": [RNN, XLA],
+    "both_directions": [RNN, XLA],
+    "shared_cell": [RNN, XLA],
+    "peepholes": [XLA],
+    "clipped_cell": [XLA],
+}
+SMALL = """
+import numpy as np
+import tensorflow as tf
+from tf1compat.fast.tuning import trial, xla
+
+trial._gain = lambda old, new: 2.0
+{more}
+x = tf.placeholder(tf.float32, [None, 128])
+loss = tf.reduce_mean(tf.square(tf.tanh(tf.matmul(x, tf.Variable(tf.eye(128))))))
+step = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    for rows in [128] * 33 + [7]:
+        print(sess.run([step, loss], {{x: np.ones([rows, 128])}})[1])
+"""
+
+
+@pytest.fixture
+def run(cli, script, tmp_path):
+    def call(source, *options, arguments=()):
+        done = cli("run", *options, "--report", "report.json", script(source), *arguments, timeout=300)
+        assert done.returncode == 0, done.stderr[-3000:]
+        done.steps = json.loads((tmp_path / "report.json").read_text())["steps"]
+        return done
+
+    return call
+
+
+@pytest.mark.parametrize("model", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)])
+def test_a_tuned_step_agrees_with_the_scripts_own(model, run):
+    (step,) = run(STEPS, "--fast", arguments=model.split()).steps
+    assert (step["rewrites"], step["refused"]) == ((QUICK | SLOW)[model], {}), step
+
+
+def test_tuning_is_announced_and_can_be_turned_off(run):
+    source = SMALL.format(more="")
+    tuned, exact = run(source, "--fast"), run(source, "--fast", "--exact")
+    assert "train.py:13: this step now runs with XLA" in tuned.stderr
+    assert [(step["rewrites"], step["location"]) for step in tuned.steps] == [([XLA], "train.py:13")]
+    assert (exact.steps, exact.stderr) == ([], "")
+    assert list(map(float, tuned.stdout.split())) == pytest.approx(list(map(float, exact.stdout.split())), rel=1e-5)
+
+
+def test_a_rewrite_that_gives_other_values_is_refused(run):
+    sabotage = """
+def slightly_off(function, compiled=xla.compiled):
+    return compiled(lambda *inputs: [y * 1.02 if y.dtype.is_floating else y for y in function(*inputs)])
+xla.compiled = slightly_off
+"""
+    done = run(SMALL.format(more=sabotage), "--fast")
+    ((rewrites, refused),) = [(step["rewrites"], step["refused"]) for step in done.steps]
+    assert (rewrites, done.stderr) == ([], "")
+    assert refused[XLA].startswith("it gave other values for")
+
+
+def test_exact_needs_fast(cli, script):
+    done = cli("run", "--exact", script("print(1)"))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "--exact needs --fast" in done.stderr
