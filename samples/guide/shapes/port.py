@@ -45,6 +45,7 @@ def make_optimizer():
 
 def make_step():
     network, optimizer = make_network(), make_optimizer()
+    optimizer.build(network.trainable_variables)
 
     @tf.function
     def step(images, labels):

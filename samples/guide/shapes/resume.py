@@ -1,7 +1,6 @@
-"""Trains on from shapes.keras, with summaries, and exports the result."""
+"""Trains on from shapes.keras, with summaries, and saves it again."""
 
 import keras
-import numpy as np
 import tensorflow as tf
 from port import make_dataset
 
@@ -12,9 +11,6 @@ with tf.summary.create_file_writer("new_run").as_default():
     for step, (images, labels) in enumerate(make_dataset().take(50), first_step):
         model.reset_metrics()  # or the loss is a mean over all the steps so far
         tf.summary.scalar("loss", model.train_on_batch(images, labels), step)
-print(f"trained from step {first_step} to {int(model.optimizer.iterations)}")
 
-model.export("exported", verbose=False)
-served = tf.saved_model.load("exported").serve(images)
-np.testing.assert_allclose(served, model(images), atol=1e-5)
-print(f"accuracy of the exported model on a training batch: {np.mean(np.argmax(served, 1) == labels):.2f}")
+model.save("shapes.keras")
+print(f"trained from step {first_step} to {int(model.optimizer.iterations)}")
