@@ -1,6 +1,6 @@
 """Executes samples/tutorial.ipynb in a real kernel.
 
-To refresh its stored outputs: `jupyter execute --inplace samples/tutorial.ipynb`.
+To refresh its stored outputs: `jupyter execute --inplace samples/tutorial.ipynb`, then clear those on stderr.
 """
 
 import re

@@ -10,7 +10,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "samples/guide/training_traps"
-SECTIONS = re.findall(r"(?ms)^## \w+: `(\S+)`$(.*?)(?=^## )", (ROOT / "docs/guide/training-traps.md").read_text("utf-8"))
+PAGE = (ROOT / "docs/guide/training-traps.md").read_text("utf-8")
+SECTIONS = re.findall(r"(?ms)^## \w+: `(\S+)`$(.*?)(?=^## )", PAGE)
 #: By file, each case with its wrong port.
 WRONG = {file: re.findall(r"(?m)^\| `(\w+)` \| `(\w+)` \|", text) for file, text in SECTIONS}
 #: Wrong ports whose cause `explain` does not list.
