@@ -81,8 +81,8 @@ def _calls_in(file: str, source: str, is_main: bool) -> Iterator[_Call]:
             caller = class_name if node.name == "__init__" else node.name
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name | ast.Attribute):
             owner, _, name = ast.unparse(node.func).rpartition(".")
-            # `batch` is also a method of a dataset, and of many a class of the user's.
-            if name != "batch" or owner.endswith("train"):
+            # `batch` is also a method of a dataset, and of many a class of the user's. `tf.Graph` is none of theirs.
+            if (name != "batch" or owner.endswith("train")) and (owner != "tf" or name in _QUEUE_MAKERS):
                 lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
                 yield _Call(file, lines, name, caller, name in _QUEUE_MAKERS)
         pending += [(child, caller, class_name) for child in ast.iter_child_nodes(node)]
