@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tf1compat.legacy import tables
 from tf1compat.legacy.libraries.methods import METHODS
-from tf1compat.legacy.tables import advice, python2, tensorflow_0
+from tf1compat.legacy.tables import advice, contrib, python2, tensorflow_0
 from tf1compat.legacy.tables.rows import OURS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "compatibility.md"
@@ -13,7 +13,8 @@ INTRODUCTION = """\
 # Compatibility
 
 Every name that `run` and `install()` restore, beyond what `tf.compat.v1` still has. [Running](running.md) describes
-the changes in behaviour. `tf1compat check` lists the names that one project uses.
+the changes in behaviour, and [tf.contrib](contrib.md) that package. `tf1compat check` lists the names that one project
+uses.
 
 This page is generated from `tf1compat/legacy/tables/` by `python tests/legacy/compatibility_page.py`.
 In the tables, `a → b` means that `a` is now called `b`.
@@ -46,8 +47,22 @@ def name_rows(names):
 def module_rows(modules):
     groups = collections.defaultdict(list)
     for module, places in modules.items():
-        groups[", then ".join(map(place, places)) or "the names below"].append(code(module))
+        otherwise = "nothing: their names are not restored" if module in contrib.EMPTY else "the names below"
+        groups[", then ".join(map(place, places)) or otherwise].append(code(module))
     return [(", ".join(names), places) for places, names in groups.items()]
+
+
+def advice_rows(advised):
+    """Names of one module whose advice differs only in the name itself share a row."""
+    groups = collections.defaultdict(list)
+    for dotted, text in advised.items():
+        module, _, name = dotted.rpartition(".")
+        groups[module, text.replace(f".{name} ", ".NAME ").replace(f".{name}.", ".NAME.")].append(name)
+    rows = []
+    for (module, text), (first, *others) in groups.items():
+        names = ", ".join([code(f"{module}.{first}"), *map(code, others)])
+        rows.append((names, text if others else advised[f"{module}.{first}".strip(".")]))
+    return rows
 
 
 def render():
@@ -69,7 +84,7 @@ def render():
     parts += ["## Removed methods\n", ", ".join(code(".".join(method)) for method in METHODS) + "\n"]
     differences = [(code(name), text) for name, text in advice.DIFFERENCES.items()]
     parts += ["## Results that differ\n", table(("Name", "Difference"), differences)]
-    missing = [(code(name), text) for name, text in advice.NOT_RESTORED.items()]
+    missing = advice_rows(advice.NOT_RESTORED)
     parts += ["## Not restored\n", "Any name under these that is not listed above raises an error with this advice.\n"]
     return "\n".join(filter(None, [*parts, table(("Name", "Advice"), missing)]))
 

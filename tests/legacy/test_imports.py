@@ -27,8 +27,9 @@ def test_every_row_of_every_table_resolves(output):
             try:
                 facade.resolve(name)
             except ModuleNotFoundError as error:
-                # Rows for libraries that a project brings with it.
-                assert error.name in ("yaml", "sklearn", "joblib", "skimage", "imageio", "matplotlib", "tkinter"), name
+                # Rows for libraries that a project brings with it, or an extra does.
+                absent = "yaml sklearn joblib skimage imageio matplotlib tkinter tensorflow_probability"
+                assert error.name in absent.split(), name
             else:
                 print(name)
     """

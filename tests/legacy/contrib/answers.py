@@ -1,8 +1,8 @@
 """Record what real old TensorFlows answer to the scripts in `cases/`, and compare other answers with those.
 
-    python tests/legacy/contrib/answers.py TF115_PYTHON TF012_PYTHON [NAME...]
+    python tests/legacy/contrib/answers.py TF115_PYTHON TF114_PYTHON [NAME...]
 
-Scripts named `tf012_*` run on 0.12, and the rest on 1.15.
+Scripts named `tf114_*` run on 1.14, which still had contrib.gan, and the rest on 1.15. `ffmpeg` needs that program.
 """
 
 import json
@@ -22,8 +22,6 @@ def stage(name, folder):
     """Copy a script and what it needs into `folder`, and return its name there."""
     shutil.copy(CASES / "probe.py.txt", Path(folder, "probe.py"))
     shutil.copy(CASES / f"{name}.py.txt", Path(folder, "case.py"))
-    if (CASES / name).is_dir():
-        shutil.copytree(CASES / name, Path(folder, "kept"))
     return "case.py"
 
 
@@ -52,21 +50,17 @@ def differences(got, expected, where=""):
 
 
 def record(name, python):
-    """A script that finds no folder `kept` may write one, which is then kept for the tests."""
-    shutil.rmtree(CASES / name, ignore_errors=True)
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run([python, stage(name, folder)], cwd=folder, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{name} failed:\n{done.stderr[-2000:]}")
         shutil.copy(Path(folder, "answers.json"), CASES / f"{name}.json")
-        if Path(folder, "kept").exists():
-            shutil.copytree(Path(folder, "kept"), CASES / name)
     for label, answer in recorded(name).items():
         if isinstance(answer, dict) and "crashed" in answer:
             print(f"{name}: {label} crashed:\n{answer['crashed'][-700:]}", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    tf115, tf012, *chosen = sys.argv[1:]
+    tf115, tf114, *chosen = sys.argv[1:]
     for name in chosen or NAMES:
-        record(name, os.path.abspath(tf012 if name.startswith("tf012") else tf115))
+        record(name, os.path.abspath(tf114 if name.startswith("tf114") else tf115))

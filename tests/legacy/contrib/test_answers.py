@@ -1,18 +1,24 @@
 """Each script in cases/ must answer as the real old TensorFlow did: values, gradients, shapes and variables."""
 
 import json
+import shutil
+from importlib.util import find_spec
 
 import pytest
 
 from tests.legacy.contrib import answers
 
-QUICK = {"training", "operations"}
+QUICK = {"framework", "graphs", "training"}
 
 
 @pytest.mark.parametrize(
     "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in answers.NAMES]
 )
 def test_gives_the_recorded_answers(name, cli, tmp_path):
+    if name == "ffmpeg" and not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+    if name == "probability" and not find_spec("tensorflow_probability"):
+        pytest.skip("needs the probability extra")
     done = cli("run", answers.stage(name, tmp_path), timeout=900)
     assert done.returncode == 0, done.stderr
     got = json.loads((tmp_path / "answers.json").read_text())

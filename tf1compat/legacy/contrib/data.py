@@ -44,7 +44,8 @@ def assert_element_shape(expected_shapes: Nest) -> Function:
 
 
 def reduce_dataset(dataset: tf.data.Dataset, reducer: tf.data.experimental.Reducer) -> Nest:
-    return reducer.finalize_func(dataset.reduce(reducer.init_func(tf.constant(0, tf.int64)), reducer.reduce_func))
+    """The reducer's `finalize_func` was never applied."""
+    return dataset.reduce(reducer.init_func(tf.constant(0, tf.int64)), reducer.reduce_func)
 
 
 def read_batch_features(

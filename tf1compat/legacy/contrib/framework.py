@@ -12,7 +12,7 @@ from tf1compat.legacy.contrib.aliases import Function, Nest, TensorLike
 
 
 def reduce_sum_n(tensors: list[TensorLike], name: str | None = None) -> tf.Tensor:
-    return tf.add_n(tensors, name)
+    return tf.add_n([tf.reduce_sum(tensor) for tensor in tensors], name)
 
 
 def assert_scalar_int(tensor: TensorLike, name: str | None = None) -> tf.Tensor:
@@ -70,3 +70,20 @@ def py_func(
         for result, shape in zip(results, nest.flatten_up_to(types, shapes), strict=True):
             result.set_shape(shape)
     return tf.nest.pack_sequence_as(types, results)
+
+
+# The successors of these four have another name for their first parameter.
+def load_checkpoint(filepattern: str) -> Any:
+    return tf.train.load_checkpoint(filepattern)
+
+
+def load_variable(checkpoint_dir: str, name: str) -> Any:
+    return tf.train.load_variable(checkpoint_dir, name)
+
+
+def list_variables(checkpoint_dir: str) -> list[tuple[str, list[int]]]:
+    return tf.train.list_variables(checkpoint_dir)
+
+
+def init_from_checkpoint(checkpoint_dir: str, assignment_map: dict[str, Any]) -> None:
+    tf.train.init_from_checkpoint(checkpoint_dir, assignment_map)

@@ -51,11 +51,18 @@ def translations_to_projective_transforms(translations: Any, name: str | None = 
         return _affine(1.0, 0.0, -dx, 0.0, 1.0, -dy)
 
 
+def flat_transforms_to_matrices(transforms: Any) -> tf.Tensor:
+    rows = tf.reshape(tf.cast(transforms, tf.float32), [-1, 8])
+    return tf.reshape(tf.pad(rows, [[0, 0], [0, 1]], constant_values=1), [-1, 3, 3])
+
+
+def matrices_to_flat_transforms(transform_matrices: Any) -> tf.Tensor:
+    rows = tf.reshape(transform_matrices, [-1, 9])
+    return rows[:, :8] / rows[:, 8:]
+
+
 def compose_transforms(*transforms: Any) -> tf.Tensor:
-    rows = [tf.reshape(tf.cast(each, tf.float32), [-1, 8]) for each in transforms]
-    matrices = [tf.reshape(tf.pad(row, [[0, 0], [0, 1]], constant_values=1), [-1, 3, 3]) for row in rows]
-    product = tf.reshape(functools.reduce(tf.matmul, matrices), [-1, 9])
-    return product[:, :8] / product[:, 8:]
+    return matrices_to_flat_transforms(functools.reduce(tf.matmul, map(flat_transforms_to_matrices, transforms)))
 
 
 def rotate(images: Any, angles: Any, interpolation: str = "NEAREST", name: str | None = None) -> tf.Tensor:

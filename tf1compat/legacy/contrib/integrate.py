@@ -48,18 +48,18 @@ def odeint_fixed(
         raise ValueError(f"method must be 'rk4' or 'midpoint', not {method!r}")
     with tf.name_scope(name, "odeint_fixed"):
         y0, t = tf.convert_to_tensor(y0), _times(t)
-        longest = t[1:] - t[:-1] if dt is None else tf.cast(dt, t.dtype) * tf.ones_like(t[1:])
+        spans = t[1:] - t[:-1]
+        counts = tf.ones_like(spans) if dt is None else tf.ceil(spans / tf.cast(dt, t.dtype))
 
         def cross(y: tf.Tensor, interval: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> tf.Tensor:
-            start, end, most = interval
+            start, step, count = interval
 
-            def advance(y: tf.Tensor, time: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-                step = tf.minimum(most, end - time)
-                return _step(_RK4 if method == "rk4" else _MIDPOINT, func, y, time, step)[0], time + step
+            def advance(y: tf.Tensor, index: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+                return _step(_RK4 if method == "rk4" else _MIDPOINT, func, y, start + index * step, step)[0], index + 1
 
-            return tf.while_loop(lambda y, time: time < end, advance, (y, start))[0]
+            return tf.while_loop(lambda y, index: index < count, advance, (y, tf.zeros_like(count)))[0]
 
-        return tf.concat([y0[None], tf.scan(cross, (t[:-1], t[1:], longest), y0)], 0)
+        return tf.concat([y0[None], tf.scan(cross, (t[:-1], spans / counts, counts), y0)], 0)
 
 
 def odeint(

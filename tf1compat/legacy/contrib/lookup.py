@@ -12,6 +12,24 @@ def index_table_from_tensor(mapping: Any, *args: Any, **options: Any) -> Any:
     return lookup_ops.index_table_from_tensor(mapping, *args, **options)
 
 
+def string_to_index_table_from_file(*args: Any, **options: Any) -> Any:
+    """Its successor has the keys' type where this has the name."""
+    return lookup_ops.index_table_from_file(*args[:5], **dict(zip(["name"], args[5:], strict=False)), **options)
+
+
+def string_to_index_table_from_tensor(*args: Any, **options: Any) -> Any:
+    return index_table_from_tensor(*args[:4], **dict(zip(["name"], args[4:], strict=False)), **options)
+
+
+class HashTable(tf.lookup.StaticHashTable):
+    """Its successor has dropped `shared_name` and `init`."""
+
+    def __init__(self, initializer: Any, default_value: Any, shared_name: Any = None, name: Any = None) -> None:
+        super().__init__(initializer, default_value, name or shared_name)
+
+    init = property(lambda self: self.initializer)
+
+
 def index_to_string_table_from_tensor(mapping: Any, default_value: str = "UNK", name: str | None = None) -> Any:
     return lookup_ops.index_to_string_table_from_tensor(mapping, default_value, name)
 

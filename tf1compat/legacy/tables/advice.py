@@ -54,6 +54,7 @@ DIFFERENCES = {
 
 
 def about(dotted: str) -> str | None:
+    dotted = contrib.home_of(dotted)
     while dotted and dotted not in NOT_RESTORED:
         dotted = dotted.rpartition(".")[0]
     return NOT_RESTORED.get(dotted)

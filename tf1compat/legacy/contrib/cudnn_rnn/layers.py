@@ -190,3 +190,21 @@ class CudnnRNNTanh(_CudnnRNN):
 
 class CudnnRNNRelu(_CudnnRNN):
     saveable_class = CudnnRNNReluSaveable
+
+
+class RNNParamsSaveable(SaveableObject):
+    """Saves a buffer as its kernels and biases, as up to 1.3. From 1.3 the model itself was the first argument."""
+
+    def __init__(self, *args: Any, name: str = "params_canonical", **options: Any) -> None:
+        given = [arg for arg in args if not isinstance(arg, _Model)]
+        names = "params_to_canonical", "canonical_to_params", "param_variables", "name"
+        named = {"name": name, **dict(zip(names, given, strict=False)), **options}
+        self._join, (self._buffer,) = named["canonical_to_params"], tf.nest.flatten(named["param_variables"])
+        kernels, biases = named["params_to_canonical"](self._buffer)
+        specs = [SaveSpec(part, "", f"{named['name']}/{index}") for index, part in enumerate([*kernels, *biases])]
+        super().__init__(tf.identity(self._buffer), specs, named["name"])
+
+    def restore(self, restored_tensors: list[tf.Tensor], restored_shapes: None) -> tf.Tensor:
+        half = len(restored_tensors) // 2
+        buffer = self._join(restored_tensors[:half], restored_tensors[half:])
+        return tf.assign(self._buffer, buffer, validate_shape=False)

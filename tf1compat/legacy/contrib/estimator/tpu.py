@@ -63,6 +63,13 @@ class TPUEstimatorSpec(NamedTuple):
         )
 
 
+class CrossShardOptimizer(tf.tpu.CrossShardOptimizer):
+    """There is one shard, so nothing to sum, and the op that sums runs only on a TPU."""
+
+    def apply_gradients(self, grads_and_vars: Any, global_step: Any = None, name: str | None = None) -> tf.Operation:
+        return self._opt.apply_gradients(grads_and_vars, global_step, name)
+
+
 def _with(params: Any, **values: Any) -> Any:
     """A copy of a dict or an `HParams`, with more in it."""
     params = copy.deepcopy({} if params is None else params)

@@ -131,7 +131,7 @@ def copy_variable_to_graph(org_instance: tf.Variable, to_graph: tf.Graph, scope:
     kept = tf.GraphKeys.GLOBAL_VARIABLES, tf.GraphKeys.TRAINABLE_VARIABLES
     keys = [key if key in kept else _scoped(scope, key) for key in keys]
     with to_graph.as_default():
-        return tf.Variable(value, org_instance.trainable, keys, name=_scoped(scope, org_instance.op.name))
+        return tf.Variable(value, org_instance.trainable, collections=keys, name=_scoped(scope, org_instance.op.name))
 
 
 def get_copied_op(org_instance: Any, graph: tf.Graph, scope: str = "") -> Any:

@@ -14,8 +14,9 @@ from tf1compat.legacy.contrib.graph_editor.selecting import Ops, Parts, Tensors,
 class SubGraphView:
     def __init__(self, inside_ops: Parts = ()) -> None:
         self.ops = make_list_of_op(inside_ops)
-        self.outputs = [tensor for op in self.ops for tensor in op.outputs]
         inside = set(self.ops)
+        made = [tensor for op in self.ops for tensor in op.outputs]
+        self.outputs = [tensor for tensor in made if not (tensor.consumers() and inside.issuperset(tensor.consumers()))]
         self.inputs = unique(tensor for op in self.ops for tensor in op.inputs if tensor.op not in inside)
 
     @property

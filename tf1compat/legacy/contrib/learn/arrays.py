@@ -11,6 +11,7 @@ import tensorflow.compat.v1 as tf
 
 from tf1compat.legacy.contrib.aliases import Function, Nest
 from tf1compat.legacy.contrib.layers.column_makers import infer_real_valued_columns
+from tf1compat.legacy.tf.estimator import v1 as core
 
 
 def _as_arrays(data: Any) -> Nest:
@@ -69,3 +70,23 @@ def infer_real_valued_columns_from_input_fn(input_fn: Function) -> list[Any]:
 
 def infer_real_valued_columns_from_input(x: Any) -> list[Any]:
     return infer_real_valued_columns_from_input_fn(array_input_fn(x, None, None, False))
+
+
+def _shuffling(make_input_fn: Function) -> Function:
+    """The successor has no default for `shuffle`."""
+
+    def make(
+        x: Any,
+        y: Any = None,
+        batch_size: int = 128,
+        num_epochs: Any = 1,
+        shuffle: bool = True,
+        *args: Any,
+        **options: Any,
+    ) -> Function:
+        return make_input_fn(x, y, batch_size, num_epochs, shuffle, *args, **options)
+
+    return make
+
+
+numpy_input_fn, pandas_input_fn = _shuffling(core.inputs.numpy_input_fn), _shuffling(core.inputs.pandas_input_fn)

@@ -12,15 +12,22 @@ from tf1compat.legacy.contrib.learn.arrays import chosen_input_fn
 from tf1compat.legacy.tf.estimator import v1 as core
 
 
+class KMeans(core.experimental.KMeans):
+    """`contrib.factorization.KMeansClustering`. Its successor calls `random_seed` `seed`."""
+
+    def __init__(self, num_clusters: int, *args: Any, **options: Any) -> None:
+        if "random_seed" in options:
+            options["seed"] = options.pop("random_seed")
+        super().__init__(num_clusters, *args, **options)
+
+
 class KMeansClustering:
     SQUARED_EUCLIDEAN_DISTANCE, COSINE_DISTANCE = "squared_euclidean", "cosine"
     RANDOM_INIT, KMEANS_PLUS_PLUS_INIT = "random", "kmeans_plus_plus"
     SCORES, CLUSTER_IDX, CLUSTERS, ALL_SCORES = "scores", "cluster_idx", "clusters", "all_scores"
 
     def __init__(self, num_clusters: int, *args: Any, **options: Any) -> None:
-        if "random_seed" in options:
-            options["seed"] = options.pop("random_seed")
-        self._core = core.experimental.KMeans(num_clusters, *args, **options)
+        self._core = KMeans(num_clusters, *args, **options)
         self.model_dir = self._core.model_dir
 
     def fit(

@@ -18,6 +18,9 @@ from tf1compat.legacy.contrib.learn.config import NotFittedError, RunConfig
 from tf1compat.legacy.contrib.learn.monitors import replace_monitors_with_hooks
 from tf1compat.legacy.tf.estimator import v1 as core
 
+_LABELS = {"label", "labels", "target", "targets"}
+_PREDICTIONS = {"prediction", "predictions", "logit", "logits"}
+
 
 class ModelFnOps(NamedTuple):
     """What a model function returns."""
@@ -67,20 +70,34 @@ class MetricSpec:
 
     def create_metric_ops(self, inputs: Nest, labels: Nest, predictions: Nest) -> tuple[tf.Tensor, tf.Operation]:
         labels, predictions = _only(labels, self.label_key), _only(predictions, self.prediction_key)
-        names = list(inspect.signature(self.metric_fn).parameters)
+        parameters = inspect.signature(self.metric_fn).parameters
         options = {}
         if self.weight_key is not None:
-            options["weight" if "weight" in names else "weights"] = inputs[self.weight_key]
-        if names[0].startswith(("label", "target")):
-            return self.metric_fn(labels, predictions, **options)
-        return self.metric_fn(predictions, labels, **options)
+            options["weight" if "weight" in parameters else "weights"] = inputs[self.weight_key]
+        for names, value in ((_LABELS, labels), (_PREDICTIONS, predictions)):
+            options |= dict.fromkeys(names & parameters.keys(), value)
+        unnamed = [] if _PREDICTIONS & options.keys() else [predictions]
+        others = [each for each in parameters.values() if each.name not in options and each.kind != each.VAR_KEYWORD]
+        # 1.15 gives labels only to a parameter named for them. Up to 1.0 they came second, whatever its name.
+        if not _LABELS & options.keys() and sum(each.default is each.empty for each in others) > len(unnamed):
+            unnamed.append(labels)
+        if any(each.kind is each.VAR_POSITIONAL for each in others):
+            return self.metric_fn(*unnamed, **options)
+        return self.metric_fn(**{each.name: value for each, value in zip(others, unnamed, strict=False)}, **options)
 
 
 def _as_spec(name: str | tuple[str, str], metric: Any) -> tuple[str, MetricSpec]:
     """Before `MetricSpec`, a metric was a function, under its name or under its name and its prediction's."""
     if isinstance(metric, MetricSpec):
         return name, metric  # type: ignore[return-value]
-    return (name[0], MetricSpec(metric, name[1])) if isinstance(name, tuple) else (name, MetricSpec(metric))
+    name, key = name if isinstance(name, tuple) else (name, None)
+    return name, MetricSpec(lambda predictions, labels: metric(predictions, labels), key)
+
+
+def _placeholder(spec: tf.TypeSpec) -> tf.Tensor:
+    if isinstance(spec, tf.SparseTensorSpec):
+        return tf.sparse_placeholder(spec.dtype)
+    return tf.placeholder(spec.dtype, [None, *spec.shape.as_list()[1:]] if spec.shape.rank else spec.shape)
 
 
 class _StopOnConstantInput(tf.train.SessionRunHook):
@@ -135,6 +152,7 @@ class Estimator(BaseEstimator):
         self._model_fn, self.params, self._feature_engineering_fn = model_fn, params, feature_engineering_fn
         self._metrics: dict[Any, Any] = {}
         self._output_key: str | None = None
+        self._label_specs: Nest = None
         self._core = _Core(self._specification, model_dir, config or RunConfig())
 
     model_dir = property(lambda self: self._core.model_dir)
@@ -153,6 +171,11 @@ class Estimator(BaseEstimator):
         return {"params": self.params}
 
     def _specification(self, features: Nest, labels: Nest, mode: str) -> Any:
+        # Many model functions build their loss in every mode, so when predicting they get labels that are never fed.
+        if mode == core.ModeKeys.PREDICT and self._label_specs is not None:
+            labels = tf.nest.map_structure(_placeholder, self._label_specs)
+        elif labels is not None and all(map(tf.is_tensor, tf.nest.flatten(labels))):
+            self._label_specs = tf.nest.map_structure(tf.type_spec_from_value, labels)
         if self._feature_engineering_fn:
             features, labels = self._feature_engineering_fn(features, labels)
         offered = {"mode": mode, "params": self.params, "config": self.config, "model_dir": self.model_dir}

@@ -126,3 +126,9 @@ def read_data_sets(
 
 def load_mnist(train_dir: str = "MNIST-data") -> Datasets:
     return read_data_sets(train_dir)
+
+
+def load_dataset(name: str, size: str = "small", test_with_fake_data: bool = False) -> Datasets:
+    if name != "mnist":
+        raise NotImplementedError(f"Only 'mnist' is restored, and not {name!r}. Use sklearn.datasets, or a CSV file.")
+    return load_mnist()

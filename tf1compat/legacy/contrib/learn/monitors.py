@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import tensorflow.compat.v1 as tf
@@ -207,3 +208,44 @@ def replace_monitors_with_hooks(monitors_or_hooks: list[Any] | None, estimator: 
             each.set_estimator(estimator)
             monitors.append(each)
     return [*hooks, _MonitorHook(monitors)] if monitors else hooks
+
+
+class SummarySaver(EveryN):
+    """Writes to the estimator's folder, unless it is given another or a writer."""
+
+    def __init__(
+        self,
+        summary_op: Any,
+        save_steps: int = 100,
+        output_dir: str | None = None,
+        summary_writer: Any = None,
+        scaffold: tf.train.Scaffold | None = None,
+    ) -> None:
+        super().__init__(save_steps)
+        self._summary, self._folder, self._writer, self._scaffold = summary_op, output_dir, summary_writer, scaffold
+
+    def every_n_step_begin(self, step: int) -> list[Any]:
+        if self._summary is None and self._scaffold:
+            self._summary = self._scaffold.summary_op
+        return [] if self._summary is None else [self._summary]
+
+    def every_n_step_end(self, step: int, outputs: dict[Any, Any]) -> None:
+        writer = self._writer or tf.summary.FileWriterCache.get(self._folder or self._estimator.model_dir)
+        for summary in outputs.values():
+            writer.add_summary(summary, step)
+            writer.flush()
+
+
+class NanLoss(EveryN):
+    def __init__(self, loss_tensor: Any, every_n_steps: int = 100, fail_on_nan_loss: bool = True) -> None:
+        super().__init__(every_n_steps)
+        self._loss, self._fails = loss_tensor, fail_on_nan_loss
+
+    def every_n_step_begin(self, step: int) -> list[Any]:
+        return [self._loss]
+
+    def every_n_step_end(self, step: int, outputs: dict[Any, Any]) -> bool:
+        has_diverged = math.isnan(outputs[self._loss])
+        if has_diverged and self._fails:
+            raise tf.train.NanLossDuringTrainingError
+        return has_diverged

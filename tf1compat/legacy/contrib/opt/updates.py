@@ -102,6 +102,10 @@ class _SignRule(_Rule):
         self._decay = self._decay_fn(global_step) if self._decay_fn else 1.0
         return super().apply_gradients(grads_and_vars, global_step, name)
 
+    def _resource_apply_sparse(self, grad: tf.Tensor, handle: tf.Variable, indices: tf.Tensor) -> tf.Operation:
+        """Every row's mean decays, and a row with no gradient does not move."""
+        return self._apply_dense(tf.unsorted_segment_sum(grad, indices, tf.shape(handle)[0]), handle)
+
     def scale(self, agreement: tf.Tensor) -> tf.Tensor:
         raise NotImplementedError
 

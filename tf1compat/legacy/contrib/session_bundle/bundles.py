@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow.compat.v1 as tf
 from google.protobuf import any_pb2
 
@@ -78,7 +79,7 @@ class Exporter:
         signatures = {"default_signature": default_graph_signature, "named_signatures": named_graph_signatures}
         _collect(manifest.SIGNATURES_KEY, manifest.Signatures(**signatures))
         for tensor in assets_collection or ():
-            path = os.fsdecode(tf.get_static_value(tensor))
+            path = os.fsdecode(np.asarray(tf.get_static_value(tensor), object).item())
             name = os.path.basename(path)
             self._assets[name] = path
             _collect(manifest.ASSETS_KEY, manifest.AssetFile(filename=name, **_bindings(tensor_binding=tensor)))

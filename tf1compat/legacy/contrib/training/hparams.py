@@ -7,7 +7,10 @@ import numbers
 import re
 from typing import Any
 
-_ASSIGNMENT = re.compile(r"\s*(?P<name>[a-zA-Z][\w.]*)\s*=\s*(?:\[(?P<items>[^\]]*)\]|(?P<item>[^,\[]*))(?:,|$)")
+_ASSIGNMENT = re.compile(
+    r"\s*(?P<name>[a-zA-Z][\w.]*)(?:\[\s*(?P<index>\d+)\s*\])?"
+    r"\s*=\s*(?:\[(?P<items>[^\]]*)\]|(?P<item>[^,\[]*))(?:,|$)"
+)
 
 
 class HParams:
@@ -40,21 +43,9 @@ class HParams:
 
     def parse(self, values: str) -> HParams:
         """Apply `name=value,name=[a,b]`."""
-        position = 0
-        while position < len(values):
-            found = _ASSIGNMENT.match(values, position)
-            if not found:
-                raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
-            position, name = found.end(), found["name"]
-            if name not in self._hparam_types:
-                raise ValueError(f"Unknown hyperparameter type for {name}")
-            kind = self._hparam_types[name][0]
-            if found["items"] is not None:
-                value = [_from_text(name, kind, item) for item in re.findall("[^ ,]+", found["items"])]
-            else:
-                value = _from_text(name, kind, found["item"])
-            self.set_hparam(name, value)
-        return self
+        return self.override_from_dict(
+            parse_values(values, {name: kind for name, (kind, _) in self._hparam_types.items()})
+        )
 
     def override_from_dict(self, values_dict: dict[str, Any]) -> HParams:
         for name, value in values_dict.items():
@@ -90,6 +81,30 @@ class HParams:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({sorted(self.values().items())})"
+
+
+def parse_values(values: str, type_map: dict[str, type], ignore_unknown: bool = False) -> dict[str, Any]:
+    """Read `name=value,name=[a,b],name[3]=c`. The last form gives a dict by index."""
+    parsed: dict[str, Any] = {}
+    position = 0
+    while position < len(values):
+        found = _ASSIGNMENT.match(values, position)
+        if not found:
+            raise ValueError(f"Malformed hyperparameter value: {values[position:]}")
+        position, name = found.end(), found["name"]
+        if name not in type_map:
+            if ignore_unknown:
+                continue
+            raise ValueError(f"Unknown hyperparameter type for {name}")
+        if found["items"] is not None:
+            value = [_from_text(name, type_map[name], item) for item in re.findall("[^ ,]+", found["items"])]
+        else:
+            value = _from_text(name, type_map[name], found["item"])
+        holder, key = (parsed.setdefault(name, {}), int(found["index"])) if found["index"] else (parsed, name)
+        if not isinstance(holder, dict) or key in holder:
+            raise ValueError(f"Multiple assignments to hyperparameter {name}")
+        holder[key] = value
+    return parsed
 
 
 def _from_text(name: str, kind: type, text: str) -> Any:

@@ -33,4 +33,4 @@ class RandomStrategy:
         self._tasks, self._seed = num_ps_tasks, seed
 
     def __call__(self, op: tf.Operation) -> int:
-        return int(hashlib.sha1(f"{op.name}_{self._seed}".encode()).hexdigest(), 16) % self._tasks
+        return int(hashlib.md5(f"{op.name}_{self._seed}".encode(), usedforsecurity=False).hexdigest(), 16) % self._tasks

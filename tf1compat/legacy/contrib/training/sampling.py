@@ -31,7 +31,7 @@ def rejection_sample(
         checks = [tf.assert_non_negative(chance), tf.assert_less_equal(chance, 1.0)] if runtime_checks else []
         with tf.control_dependencies(checks):
             keep = tf.random.uniform([]) < chance
-        return tf.train.maybe_batch(example, keep, batch_size, queue_threads)
+        return tf.nest.flatten(tf.train.maybe_batch(example, keep, batch_size, queue_threads))
 
 
 def _estimated_shares(labels: tf.Tensor, classes: int) -> tf.Tensor:
@@ -103,7 +103,7 @@ def weighted_resample(
 ) -> tuple[list[tf.Tensor], tf.Tensor]:
     """Resample at rates in proportion to `weights`. Also return the rate of each row that comes out."""
     weights = tf.convert_to_tensor(weights)
-    with tf.variable_scope(scope, "weighted_resample"):
+    with tf.variable_scope(scope, "estimate_mean"):
         mean = tf.get_local_variable("estimated_mean", (), weights.dtype, tf.zeros_initializer())
         mean = moving_averages.assign_moving_average(mean, tf.reduce_mean(weights), mean_decay, zero_debias=True)
         rates = weights * overall_rate / mean

@@ -18,7 +18,7 @@ MODULES = {
     **aliases(
         f"{_LEARN}.python",
         """learn learn.experiment learn.export_strategy learn.graph_actions learn.learn_io learn.learn_io.graph_io
-        learn.metric_spec""",
+        learn.learn_io.numpy_io learn.learn_io.pandas_io learn.metric_spec""",
         _LEARN,
     ),
     f"{_LEARN}.estimators": (_LEARN,),
@@ -28,6 +28,7 @@ MODULES = {
         _LEARN,
     ),
     **aliases(f"{_LEARN}.utils", "input_fn_utils saved_model_export_utils", _LEARN),
+    f"{_LEARN}.preprocessing.text": (f"{OURS}.contrib.learn.vocabulary:",),
     f"{_LEARN}.datasets.mnist": (f"{OURS}.contrib.learn.mnist:",),
     f"{_LEARN}.datasets.base": (f"{OURS}.contrib.learn.datasets:",),
     # What left contrib.estimator before 1.15 went to these two.
@@ -76,7 +77,8 @@ NAMES = {
     **ours(
         f"{_LEARN}.monitors",
         "contrib.learn.monitors",
-        "BaseMonitor CaptureVariable EveryN PrintTensor StopAtStep ValidationMonitor replace_monitors_with_hooks",
+        """BaseMonitor CaptureVariable EveryN NanLoss PrintTensor StopAtStep SummarySaver ValidationMonitor
+        replace_monitors_with_hooks""",
     ),
     **ours(
         _LEARN,
@@ -86,8 +88,14 @@ NAMES = {
     ),
     **ours(f"{_LEARN}.preprocessing", "contrib.learn.vocabulary", "VocabularyProcessor"),
     **ours(_LEARN, "contrib.learn.datasets", "ModeKeys"),
+    **ours(f"{_LEARN}.datasets", "contrib.learn.mnist", "load_dataset"),
+    **ours(
+        f"{_LEARN}.models",
+        "contrib.learn.regressions",
+        "linear_regression linear_regression_zero_init logistic_regression logistic_regression_zero_init",
+    ),
     **moved(_LEARN, "tensorflow.train", "NanLossDuringTrainingError"),
-    **moved(_LEARN, "tensorflow.estimator.inputs", "numpy_input_fn pandas_input_fn"),
+    **ours(_LEARN, "contrib.learn.arrays", "numpy_input_fn pandas_input_fn"),
     **moved(_LEARN, _C, "io=learn"),
     **ours(
         f"{_C}.estimator",
@@ -103,9 +111,9 @@ NAMES = {
     ),
     **moved(f"{_C}.estimator", f"{_CORE}.canned.saved_model_estimator", "SavedModelEstimator"),
     **moved(f"{_C}.estimator", f"{_CORE}.export.export", "build_supervised_input_receiver_fn_from_input_fn"),
-    **ours(f"{_C}.tpu", "contrib.estimator.tpu", "TPUEstimator TPUEstimatorSpec"),
+    **ours(f"{_C}.tpu", "contrib.estimator.tpu", "CrossShardOptimizer TPUEstimator TPUEstimatorSpec"),
     **moved(f"{_C}.tpu", f"{_CORE}.tpu.tpu_config", "InputPipelineConfig RunConfig TPUConfig"),
-    **moved(f"{_C}.tpu", "tensorflow.tpu", "CrossShardOptimizer bfloat16_scope core"),
+    **moved(f"{_C}.tpu", "tensorflow.tpu", "bfloat16_scope core"),
     **ours(f"{_C}.predictor", "contrib.predictor", "from_contrib_estimator from_estimator from_saved_model"),
     **ours(
         _SERIES,
@@ -129,5 +137,5 @@ NAMES = {
         "tensorflow.python.ops.clustering_ops",
         "KMeans COSINE_DISTANCE KMEANS_PLUS_PLUS_INIT RANDOM_INIT SQUARED_EUCLIDEAN_DISTANCE",
     ),
-    **moved(f"{_C}.factorization", "tensorflow.estimator.experimental", "KMeansClustering=KMeans"),
+    **ours(f"{_C}.factorization", "contrib.learn.clustering", "KMeansClustering=KMeans"),
 }

@@ -31,6 +31,17 @@ NAMES = {
     **ours(_EDITOR, "contrib.graph_editor.copying", "TransformerInfo copy copy_with_input_replacements graph_replace"),
     **ours(f"{_C}.copy_graph", "contrib.graph_editor.copying", "copy_op_to_graph copy_variable_to_graph get_copied_op"),
     **ours(_ANALYZER, "contrib.profiling", "print_model_analysis FLOAT_OPS_OPTIONS TRAINABLE_VARS_PARAMS_STAT_OPTIONS"),
+    **moved(_ANALYZER, "tensorflow.profiler", "Profiler advise"),
+    **moved(f"{_C}.tfprof.tfprof_logger", "tensorflow.profiler", "write_op_log"),
+    **moved(f"{_C}.compiler.xla", "tensorflow.xla.experimental", "compile"),
+    **moved(
+        f"{_C}.summary",
+        "tensorflow.python.ops.summary_ops_v2",
+        """SummaryWriter all_summary_ops=all_v2_summary_ops always_record_summaries audio create_file_writer
+        create_summary_file_writer eval_dir flush=legacy_raw_flush generic graph=graph_v1 histogram image import_event
+        initialize never_record_summaries record_summaries_every_n_global_steps scalar
+        should_record_summaries=_legacy_contrib_should_record_summaries summary_writer_initializer_op""",
+    ),
     **ours(f"{_C}.memory_stats", "contrib.memory_stats", "BytesInUse BytesLimit MaxBytesInUse"),
     **moved(f"{_C}.util", "tensorflow", "constant_value=get_static_value make_ndarray make_tensor_proto"),
     **moved(f"{_C}.util", "tensorflow.python.framework.meta_graph", "ops_used_by_graph_def stripped_op_list_for_graph"),

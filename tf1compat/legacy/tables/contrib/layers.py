@@ -72,8 +72,7 @@ NAMES = {
     **moved(
         _FRAMEWORK,
         "tensorflow.train",
-        """get_global_step get_or_create_global_step create_global_step assert_global_step
-        init_from_checkpoint list_variables load_checkpoint load_variable""",
+        "get_global_step get_or_create_global_step create_global_step assert_global_step",
     ),
     **moved(_FRAMEWORK, f"{_PYTHON}.framework.smart_cond", "smart_case smart_cond smart_constant_value"),
     **moved(_FRAMEWORK, f"{_PYTHON}.framework.ops", "get_name_scope prepend_name_scope strip_name_scope"),
@@ -82,7 +81,7 @@ NAMES = {
         _FRAMEWORK,
         "contrib.framework",
         """assert_scalar_int get_placeholders py_func reduce_sum_n remove_squeezable_dimensions with_same_shape
-        with_shape zero_initializer""",
+        with_shape zero_initializer init_from_checkpoint list_variables load_checkpoint load_variable""",
     ),
     **moved(_FRAMEWORK, f"{_PYTHON}.framework.ops", "get_graph_from_inputs=_get_graph_from_inputs"),
     **moved(_FRAMEWORK, f"{_PYTHON}.framework.tensor_spec", "BoundedTensorSpec"),

@@ -43,4 +43,18 @@ NAMES = {
         num_gpus set_execution_mode""",
     ),
     **moved(_EAGER, f"{_PYTHON}.ops.variable_scope", "EagerVariableStore"),
+    **moved(f"{_C}.checkpoint", "tensorflow.train", "CheckpointManager"),
+    **moved(f"{_C}.checkpoint", f"{_PYTHON}.trackable.autotrackable", "Checkpointable=AutoTrackable"),
+    **moved(_EAGER, f"{_C}.checkpoint", "Checkpointable"),
+    **moved(f"{_C}.checkpoint", f"{_PYTHON}.trackable.data_structures", "List Mapping NoDependency"),
+    **moved(f"{_C}.checkpoint", f"{_PYTHON}.checkpoint.checkpoint", "list_objects object_metadata"),
+    **moved(f"{_C}.autograph", f"{_PYTHON}.autograph.impl.api", "convert do_not_convert"),
+    **ours(f"{_C}.distribute", "contrib.distribute", "MirroredStrategy"),
+    **moved(
+        f"{_C}.distribute",
+        "tensorflow.distribute",
+        "DistributionStrategy=Strategy get_distribution_strategy=get_strategy has_distribution_strategy=has_strategy",
+    ),
+    **moved(f"{_C}.distribute", f"{_PYTHON}.distribute.distribute_lib", "ReplicaContext=ReplicaContextBase"),
+    **moved(f"{_C}.distribute", f"{_PYTHON}.distribute.cross_device_ops", "AllReduceCrossDeviceOps"),
 }

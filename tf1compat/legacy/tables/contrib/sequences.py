@@ -57,8 +57,8 @@ NAMES = {
         _CUDNN,
         "contrib.cudnn_rnn.layers",
         """CudnnLSTM CudnnGRU CudnnRNNTanh CudnnRNNRelu CudnnLSTMSaveable CudnnGRUSaveable CudnnRNNTanhSaveable
-        CudnnRNNReluSaveable CUDNN_RNN_UNIDIRECTION=UNIDIRECTION CUDNN_RNN_BIDIRECTION=BIDIRECTION
-        CUDNN_INPUT_LINEAR_MODE=LINEAR_INPUT""",
+        CudnnRNNReluSaveable RNNParamsSaveable
+        CUDNN_RNN_UNIDIRECTION=UNIDIRECTION CUDNN_RNN_BIDIRECTION=BIDIRECTION CUDNN_INPUT_LINEAR_MODE=LINEAR_INPUT""",
     ),
     **ours(_SEQ2SEQ, "contrib.seq2seq.losses", "sequence_loss"),
     **ours(

@@ -26,7 +26,7 @@ MODULES = {
 }
 
 NAMES = {
-    **ours(_TRAINING, "contrib.training.hparams", "HParams"),
+    **ours(_TRAINING, "contrib.training.hparams", "HParams parse_values"),
     **ours(_TRAINING, "contrib.training.bucketing", "bucket bucket_by_sequence_length"),
     **ours(_TRAINING, "contrib.training.placement", "GreedyLoadBalancingStrategy RandomStrategy byte_size_load_fn"),
     **ours(
@@ -44,7 +44,7 @@ NAMES = {
         _OPT,
         "contrib.opt.optimizers",
         """AdamWOptimizer LazyAdamOptimizer MomentumWOptimizer MovingAverageOptimizer NadamOptimizer
-        extend_with_decoupled_weight_decay""",
+        DecoupledWeightDecayExtension extend_with_decoupled_weight_decay""",
     ),
     **ours(_OPT, "contrib.opt.updates", "AdaMaxOptimizer AddSignOptimizer LARSOptimizer PowerSignOptimizer"),
     **ours(_OPT, "contrib.opt.external", "ExternalOptimizerInterface ScipyOptimizerInterface"),
@@ -58,10 +58,8 @@ NAMES = {
         _LOOKUP,
         "contrib.lookup",
         """index_table_from_tensor index_to_string_table_from_tensor string_to_index index_to_string
-        string_to_index_table_from_tensor=index_table_from_tensor""",
+        string_to_index_table_from_file string_to_index_table_from_tensor HashTable""",
     ),
-    **moved(_LOOKUP, "tensorflow.lookup", "HashTable=StaticHashTable"),
-    **moved(_LOOKUP, _LOOKUP, "string_to_index_table_from_file=index_table_from_file"),
     **moved(_LOOKUP, "tensorflow.lookup.experimental", "MutableDenseHashTable=DenseHashTable"),
     **ours(
         _DATA,
@@ -69,5 +67,6 @@ NAMES = {
         """assert_element_shape batch_and_drop_remainder padded_batch_and_drop_remainder read_batch_features
         reduce_dataset sliding_window_batch sloppy_interleave""",
     ),
+    **ours(_DATA, "contrib.first_datasets", "Dataset FixedLengthRecordDataset TFRecordDataset TextLineDataset"),
     **moved(f"{_C}.staging", f"{_PYTHON}.ops.data_flow_ops", "StagingArea MapStagingArea"),
 }

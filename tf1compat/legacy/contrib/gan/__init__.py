@@ -1,0 +1,1 @@
+"""`contrib.gan`, which left TensorFlow after 1.14."""
