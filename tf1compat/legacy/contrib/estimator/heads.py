@@ -1,4 +1,4 @@
-"""`contrib.estimator`'s heads: `tf.estimator`'s, made to train with TensorFlow 1's optimizers."""
+"""`contrib.estimator`'s heads: `tf.estimator`'s, with TensorFlow 1's optimizers and areas under curves."""
 
 from __future__ import annotations
 
@@ -14,7 +14,21 @@ _MEAN = tf.losses.Reduction.SUM_OVER_BATCH_SIZE
 _REDUCTIONS = {_MEAN: "sum_over_batch_size", tf.losses.Reduction.SUM: "sum"}
 
 
-class _WithOldOptimizers:
+def _trapezoid_area(metric: Any) -> tf.Tensor:
+    """The area under precision and recall, as `tf.metrics.auc` has it. Keras interpolates the counts."""
+    hits = metric.true_positives + 1e-6
+    recall, precision = hits / (hits + metric.false_negatives), hits / (hits + metric.false_positives)
+    return tf.reduce_sum((recall[:-1] - recall[1:]) * (precision[:-1] + precision[1:]) / 2)
+
+
+class _OldHead:
+    def metrics(self, regularization_losses: list[tf.Tensor] | None = None) -> dict[str, Any]:
+        metrics = super().metrics(regularization_losses)  # type: ignore[misc]
+        for metric in metrics.values():
+            if hasattr(metric, "interpolate_pr_auc"):
+                metric.interpolate_pr_auc = functools.partial(_trapezoid_area, metric)
+        return metrics
+
     def create_estimator_spec(
         self,
         features: Nest,
@@ -38,7 +52,7 @@ def _head(kind: type, *args: Any, **options: Any) -> Any:
         if options["loss_reduction"] not in _REDUCTIONS:
             raise NotImplementedError(f"{options['loss_reduction']} is not restored. Use SUM or SUM_OVER_BATCH_SIZE.")
         options["loss_reduction"] = _REDUCTIONS[options["loss_reduction"]]
-    return type(kind.__name__, (_WithOldOptimizers, kind), {})(*args, **options)
+    return type(kind.__name__, (_OldHead, kind), {})(*args, **options)
 
 
 def multi_class_head(

@@ -13,6 +13,8 @@ def _file_names(file_pattern: Any, randomize_input: bool) -> list[str]:
     names = [name for pattern in patterns for name in tf.gfile.Glob(pattern)]
     if not names:
         raise ValueError(f"No files match {file_pattern}.")
+    # The records' keys have these names, and 1.15's Glob gave each a folder.
+    names = [name if "/" in name else f"./{name}" for name in names]
     return names if randomize_input else sorted(names)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from typing import Any
 
 import tensorflow.compat.v1 as tf
@@ -135,7 +136,7 @@ class ValidationMonitor(EveryN):
         early_stopping_metric: str = "loss",
         early_stopping_metric_minimize: bool = True,
         name: str | None = None,
-        check_interval_secs: float = 5,
+        check_interval_secs: float | None = 5,
     ) -> None:
         super().__init__(every_n_steps, first_n_steps=-1)
         if x is None and input_fn is None:
@@ -147,8 +148,12 @@ class ValidationMonitor(EveryN):
         self.early_stopping_metric_minimize = early_stopping_metric_minimize
         self.early_stopped, self.best_step = False, 0
         self.best_value = self.best_metrics = self._evaluated = None
+        self._interval, self._next_check = check_interval_secs or 0, -math.inf
 
     def every_n_step_end(self, step: int, outputs: dict[Any, Any]) -> bool:
+        if time.monotonic() < self._next_check:
+            return False
+        self._next_check = time.monotonic() + self._interval
         latest = tf.train.latest_checkpoint(self._estimator.model_dir)
         if latest in (None, self._evaluated):
             return False
@@ -168,7 +173,7 @@ class ValidationMonitor(EveryN):
 
 
 class _MonitorHook(tf.train.SessionRunHook):
-    """Drives monitors from a session. They count steps from 1."""
+    """Drives monitors from a session. They count steps from 1, and each sees what any of them asked for."""
 
     def __init__(self, monitors: list[BaseMonitor]) -> None:
         self._monitors = monitors
@@ -182,13 +187,13 @@ class _MonitorHook(tf.train.SessionRunHook):
         self._step = int(session.run(self._global_step)) + 1
 
     def before_run(self, run_context: tf.train.SessionRunContext) -> tf.train.SessionRunArgs:
-        wanted = [monitor.step_begin(self._step) or [] for monitor in self._monitors]
+        wanted = [name for monitor in self._monitors for name in monitor.step_begin(self._step) or ()]
         find = run_context.session.graph.as_graph_element
-        return tf.train.SessionRunArgs([{name: find(name) for name in names} for names in wanted])
+        return tf.train.SessionRunArgs({name: find(name) for name in wanted})
 
     def after_run(self, run_context: tf.train.SessionRunContext, run_values: tf.train.SessionRunValues) -> None:
-        for monitor, outputs in zip(self._monitors, run_values.results, strict=True):
-            if monitor.step_end(self._step, outputs):
+        for monitor in self._monitors:
+            if monitor.step_end(self._step, run_values.results or {}):
                 run_context.request_stop()
         for monitor in self._monitors:
             monitor.post_step(self._step, run_context.session)
@@ -231,8 +236,8 @@ class SummarySaver(EveryN):
 
     def every_n_step_end(self, step: int, outputs: dict[Any, Any]) -> None:
         writer = self._writer or tf.summary.FileWriterCache.get(self._folder or self._estimator.model_dir)
-        for summary in outputs.values():
-            writer.add_summary(summary, step)
+        if self._summary is not None:
+            writer.add_summary(outputs[self._summary], step)
             writer.flush()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 import tf_slim
+from tf_slim.layers.optimizers import OPTIMIZER_CLS_NAMES
 
 from tf1compat.legacy.contrib.aliases import Function
 from tf1compat.legacy.contrib.layers import column_models
@@ -20,7 +21,7 @@ def _optimizer(choice: Any, default: str, rate: float) -> tf.train.Optimizer:
     """`choice` is an optimizer, a function that makes one, or a name."""
     choice = choice or default
     if isinstance(choice, str):
-        return tf_slim.layers.OPTIMIZER_CLS_NAMES[choice](learning_rate=rate)
+        return OPTIMIZER_CLS_NAMES[choice](learning_rate=rate)
     return choice() if callable(choice) else choice
 
 

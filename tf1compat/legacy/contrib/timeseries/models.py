@@ -30,7 +30,8 @@ class FlatPredictionModel(tf_keras.Model):
     ) -> None:
         super().__init__()
         dense = tf_keras.layers.Dense
-        self._hidden = [dense(size, tf.nn.relu, name=f"layer_{n}") for n, size in enumerate(hidden_layer_sizes or ())]
+        hidden = [dense(size, tf.nn.relu) for size in hidden_layer_sizes or ()]
+        self._hidden = tf_keras.Sequential(hidden) if hidden else tf.identity
         self._mean = dense(num_features * output_window_size, name="predicted_mean")
         self._log_variance = dense(num_features * output_window_size, name="log_sigma_square")
         self._shape = -1, output_window_size, num_features
@@ -40,8 +41,7 @@ class FlatPredictionModel(tf_keras.Model):
             window for window in (input_window_features, output_window_features) if window.shape[1:].num_elements()
         ]
         values = tf.concat([tf.reshape(window, [-1, window.shape[1:].num_elements()]) for window in windows], 1)
-        for layer in self._hidden:
-            values = layer(values)
+        values = self._hidden(values)
         mean, variance = self._mean(values), tf.exp(self._log_variance(values))
         return {"mean": tf.reshape(mean, self._shape), "covariance": tf.reshape(variance, self._shape)}
 
@@ -61,6 +61,13 @@ class ARModel(ar_model.ARModel):
     ) -> None:
         sizes = input_window_size, output_window_size, num_features
         super().__init__(periodicities, *sizes, prediction_model_factory, *args, **options)
+
+    def loss_op(self, targets: tf.Tensor, prediction_ops: dict[str, tf.Tensor]) -> tf.Tensor:
+        """1.15's likelihood had only half of the term log(sigma), and trained accordingly."""
+        loss = super().loss_op(targets, prediction_ops)
+        if self.loss != self.NORMAL_LIKELIHOOD_LOSS:
+            return loss
+        return loss - tf.reduce_mean(tf.log(tf.maximum(prediction_ops["covariance"], 1e-5))) / 4
 
 
 class ARRegressor(estimators.TimeSeriesRegressor):
@@ -151,7 +158,7 @@ class SequentialTimeSeriesModel(model.TimeSeriesModel):
         values = self._scale_data(observed) if self._normalize_features else observed
         state, outputs = self._unroll(features, state, ["loss", *self._train_output_names], values)
         loss = tf.reduce_mean(outputs.pop("loss"))
-        return model.ModelOutputs(loss, state, features[TIMES], {**self._scaled_back(outputs), "observed": observed})
+        return model.ModelOutputs(loss, state, {**self._scaled_back(outputs), "observed": observed}, features[TIMES])
 
     def predict(self, features: dict[str, Any]) -> dict[str, tf.Tensor]:
         return self._scaled_back(self._unroll(features, features[STATE], self._predict_output_names, None)[1])
