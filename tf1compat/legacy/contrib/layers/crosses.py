@@ -11,6 +11,8 @@ DEFAULT_HASH_KEY = 0xDECAFCAFFE
 
 
 def _cross(inputs: list[TensorLike], hashed: bool = False, buckets: int = 0, key: int = 0) -> tf.SparseTensor:
+    if not hashed:
+        inputs = [part if part.dtype == tf.string else _with_values(part, tf.as_string) for part in inputs]
     sparse = [part for part in inputs if isinstance(part, tf.SparseTensor)]
     indices, values, shape = tf.raw_ops.SparseCross(
         indices=[part.indices for part in sparse],

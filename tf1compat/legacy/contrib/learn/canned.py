@@ -37,7 +37,8 @@ class _Canned(Estimator):
         logits = tf.add_n([tower.logits(features, *settings) for tower in self._towers])
         if self._is_combined:
             return self._head.create_model_fn_ops(features, mode, labels, self._train_op, logits)
-        with tf.variable_scope(self._towers[0].scope):
+        scope = self._towers[0].scope
+        with tf.variable_scope(scope, auxiliary_name_scope=False), tf.name_scope(f"{scope}/"):
             return self._head.create_model_fn_ops(features, mode, labels, self._train_op, logits)
 
     def _train_op(self, loss: tf.Tensor) -> tf.Operation:

@@ -94,6 +94,15 @@ class _SingleHead(Head):
         weights = weights * tf.ones_like(losses)
         return tf.reduce_mean(losses * weights), tf.reduce_sum(losses * weights) / tf.reduce_sum(weights)
 
+    def _centered(self, logits: tf.Tensor, labels: tf.Tensor | None, weights: tf.Tensor | None) -> tf.Tensor:
+        """Add a bias that learns from the labels alone. In 1.15 its step raced the model's, and here it comes first."""
+        bias = tf.get_variable("centered_bias_weight", [self.logits_dimension], None, tf.zeros_initializer())
+        if labels is None:
+            return logits + bias
+        alone, _ = self._loss(labels, tf.zeros_like(logits) + bias, weights)
+        with tf.control_dependencies([tf.train.AdagradOptimizer(0.1).minimize(alone, var_list=[bias])]):
+            return logits + bias.read_value()
+
     def create_model_fn_ops(
         self,
         features: Nest,
@@ -107,23 +116,24 @@ class _SingleHead(Head):
         with tf.variable_scope(scope, self.head_name or self.scope):
             if logits is None:
                 logits = tf_slim.linear(logits_input, self.logits_dimension, scope="logits")
+            has_labels, weights = mode != "infer" and labels is not None, None
+            if has_labels:
+                labels = labels[self.label_name] if isinstance(labels, dict) else labels
+                labels = self.labels(tf.convert_to_tensor(labels))
+            if has_labels and self.weight_column_name:
+                weights = tf.reshape(tf.cast(features[self.weight_column_name], tf.float32), [tf.shape(logits)[0], -1])
             if self.enable_centered_bias:
-                bias = tf.get_variable("centered_bias_weight", [self.logits_dimension], None, tf.zeros_initializer())
-                logits += bias
+                logits = self._centered(logits, labels if mode == "train" else None, weights)
             predictions = self.predictions(logits)
             ops = ModelFnOps(mode, predictions)
             ops = ops._replace(output_alternatives={self.head_name: (self.problem, self.served(predictions))})
-            if mode == "infer" or labels is None:
+            if not has_labels:
                 return ops
-            labels = self.labels(tf.convert_to_tensor(labels[self.label_name] if isinstance(labels, dict) else labels))
-            weights = None
-            if self.weight_column_name:
-                weights = tf.reshape(tf.cast(features[self.weight_column_name], tf.float32), [tf.shape(logits)[0], -1])
             loss, mean_loss = self._loss(labels, logits, weights)
-            train_op = train_op_fn(loss) if mode == "train" else None  # type: ignore[misc]
+            with tf.name_scope("train_op"):
+                train_op = train_op_fn(loss) if mode == "train" else None  # type: ignore[misc]
             if train_op is not None and self.enable_centered_bias:
-                alone, _ = self._loss(labels, tf.zeros_like(logits) + bias, weights)
-                train_op = tf.group(train_op, tf.train.AdagradOptimizer(0.1).minimize(alone, var_list=[bias]))
+                train_op = tf.group(train_op, logits)
             metrics = {"loss": tf.metrics.mean(mean_loss), **self.metrics(labels, predictions, weights)}
             suffix = f"/{self.head_name}" if self.head_name else ""
             metrics = {name + suffix: metric for name, metric in metrics.items()}
