@@ -25,7 +25,7 @@ def _map(
 ) -> Any:
     # The buffer's size stood where `deterministic` stands now.
     if len(args) == 2 and type(args[1]) is int:
-        args, output_buffer_size = args[:1], args[1]
+        output_buffer_size, args = args[1], args[:1]
     if num_threads is not None:
         options["num_parallel_calls"] = num_threads
     mapped = todays(dataset, map_func, *args, **options)

@@ -18,7 +18,8 @@ def string_to_index_table_from_file(*args: Any, **options: Any) -> Any:
 
 
 def string_to_index_table_from_tensor(*args: Any, **options: Any) -> Any:
-    return index_table_from_tensor(*args[:4], **dict(zip(["name"], args[4:], strict=False)), **options)
+    options.update(zip(["name"], args[4:], strict=False))
+    return index_table_from_tensor(*args[:4], **options)
 
 
 class HashTable(tf.lookup.StaticHashTable):

@@ -69,7 +69,7 @@ def TransformedDistribution(
     )
 
 
-class MultivariateNormalDiag(tfd.MultivariateNormalDiag):
+class MultivariateNormalDiag(tfd.MultivariateNormalDiag):  # type: ignore[name-defined]
     """Its successor has dropped `scale_identity_multiplier`."""
 
     def __init__(

@@ -81,7 +81,7 @@ def _with(params: Any, **values: Any) -> Any:
     return params
 
 
-class TPUEstimator(core.Estimator):  # type: ignore[name-defined]
+class TPUEstimator(core.Estimator):
     """Tells the input and model functions each mode's batch size, in `params`."""
 
     def __init__(

@@ -37,7 +37,13 @@ def _inputs(features: Features) -> Inputs:
 
 def transform_features(features: Features, feature_columns: Iterable[Column]) -> Features:
     inputs = _inputs(features)
-    return {column: inputs.get(column) for column in _ordered(feature_columns)}
+    transformed = {column: inputs.get(column) for column in _ordered(feature_columns)}
+    for column, values in transformed.items():
+        source = getattr(column, "source_column", column)
+        # Numbers that came as a vector stay one. The cache has made them a matrix.
+        if isinstance(source, columns.RealValued) and tf.convert_to_tensor(features[source.name]).shape.rank == 1:
+            transformed[column] = values[:, 0]
+    return transformed
 
 
 def _concatenated(

@@ -48,7 +48,9 @@ def _first_hash(inputs: list[TensorLike], buckets: int) -> tf.SparseTensor:
     bits, constant = tf.bitwise, lambda number: tf.constant(np.uint64(number))
     mixed = tf.zeros_like(numbers[:, 0]) + constant(DEFAULT_HASH_KEY)
     for number in tf.unstack(numbers, axis=1):
-        shifted = tf.math.add(bits.left_shift(mixed, constant(10)), bits.right_shift(mixed, constant(4)))
+        # The shift to the right was of a signed number, and so kept its sign.
+        lowered = tf.bitcast(bits.right_shift(tf.bitcast(mixed, tf.int64), 4), tf.uint64)
+        shifted = tf.math.add(bits.left_shift(mixed, constant(10)), lowered)
         mixed = bits.bitwise_xor(mixed, number + constant(0x9E3779B97F4A7800) + shifted)
     return crossed.with_values(tf.cast(mixed % constant(buckets or np.iinfo(np.int64).max), tf.int64))
 

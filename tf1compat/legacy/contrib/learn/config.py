@@ -28,7 +28,7 @@ class NotFittedError(ValueError, AttributeError):
     """An estimator was asked to evaluate or predict, and has no checkpoint."""
 
 
-class RunConfig(core.RunConfig):  # type: ignore[name-defined]
+class RunConfig(core.RunConfig):
     """Scripts change `tf_config` after they have made the configuration."""
 
     def __init__(

@@ -113,7 +113,7 @@ class _StopOnConstantInput(tf.train.SessionRunHook):
             run_context.request_stop()
 
 
-class _Core(core.Estimator):  # type: ignore[name-defined]
+class _Core(core.Estimator):
     """Reports the model's own metric of the loss, which may be weighted, in place of the mean over batches."""
 
     LOSS = "loss of contrib.learn"

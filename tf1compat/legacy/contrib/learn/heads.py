@@ -99,7 +99,7 @@ class _SingleHead(Head):
         bias = tf.get_variable("centered_bias_weight", [self.logits_dimension], None, tf.zeros_initializer())
         if labels is None:
             return logits + bias
-        alone, _ = self._loss(labels, tf.zeros_like(logits) + bias, weights)
+        alone = tf.reduce_mean(self._loss(labels, tf.zeros_like(logits) + bias, weights))
         with tf.control_dependencies([tf.train.AdagradOptimizer(0.1).minimize(alone, var_list=[bias])]):
             return logits + bias.read_value()
 

@@ -44,7 +44,7 @@ def receiver_fn(serving_input_fn: Function) -> Function:
     return receiver
 
 
-class _Output(core.export.ExportOutput):  # type: ignore[name-defined]
+class _Output(core.export.ExportOutput):
     """A signature for classifying or regressing where the input is serialized Examples, and otherwise a general one."""
 
     def __init__(self, problem: int, outputs: dict[str, tf.Tensor]) -> None:

@@ -134,7 +134,7 @@ class LossScaleOptimizer(Wrapper):
         super().__init__(opt)
         self._manager = loss_scale_manager
 
-    def compute_gradients(self, loss: tf.Tensor, *args: Any, **options: Any) -> Gradients:  # type: ignore[override]
+    def compute_gradients(self, loss: tf.Tensor, *args: Any, **options: Any) -> Gradients:
         scale = self._manager.get_loss_scale()
         pairs = super().compute_gradients(_scaled(loss, scale), *args, **options)
         return [(_scaled(gradient, 1 / scale), variable) for gradient, variable in pairs]

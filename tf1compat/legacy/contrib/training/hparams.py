@@ -100,6 +100,7 @@ def parse_values(values: str, type_map: dict[str, type], ignore_unknown: bool = 
             value = [_from_text(name, type_map[name], item) for item in re.findall("[^ ,]+", found["items"])]
         else:
             value = _from_text(name, type_map[name], found["item"])
+        holder: Any
         holder, key = (parsed.setdefault(name, {}), int(found["index"])) if found["index"] else (parsed, name)
         if not isinstance(holder, dict) or key in holder:
             raise ValueError(f"Multiple assignments to hyperparameter {name}")
