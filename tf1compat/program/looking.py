@@ -13,13 +13,24 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from tf1compat._messages import BadInput, status_of
+from tf1compat._messages import BadInput, Unsupported, say, status_of
 from tf1compat.hooks import when_imported
 from tf1compat.legacy import tracebacks
 from tf1compat.program import guard, launcher
 from tf1compat.program.launcher import Script
 
 _JOB_THREAD = "tf1compat job"
+
+
+def _report_own_fault(error: Exception) -> int:
+    """Say that tf1compat itself failed. Python's own status, 1, would read as "a difference was found"."""
+    if os.environ.get("TF1COMPAT_TRACEBACK"):
+        traceback.print_exception(error)
+    say(
+        f"could not finish, through a fault of tf1compat's own: {type(error).__name__}: {error}",
+        "Nothing was decided about your script. For a bug report, run this again with TF1COMPAT_TRACEBACK=1.",
+    )
+    return Unsupported.status
 
 
 class Looking:
@@ -77,7 +88,10 @@ class Looking:
         def work() -> None:
             nonlocal status
             guard.exempt_this_thread()
-            status = status_of(job)
+            try:
+                status = status_of(job)
+            except Exception as error:
+                status = _report_own_fault(error)
 
         try:
             sys.stdout.flush()
