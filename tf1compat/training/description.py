@@ -49,14 +49,12 @@ class Variable:
     name: str
     source: tf.Variable
     role: Role
+    #: Of its value. The graph may not know it, as for the result of `match_filenames_once`.
+    shape: tuple[int, ...]
     #: For a slot or an average, the name of the variable that it belongs to. Adam's powers belong to none.
     of: str | None = None
     #: For a slot, the optimizer's name for it: "m", "v", "momentum", "rms", "beta1_power".
     slot: str | None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.source.shape.as_list())
 
     @property
     def location(self) -> Location | None:

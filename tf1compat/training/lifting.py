@@ -237,9 +237,9 @@ def _classify(
     runs: Collection[Run],
     optimizers: Sequence[Optimizer],
     averages: Sequence[Average],
-    initialized: Collection[str],
+    start: Mapping[str, np.ndarray],
 ) -> tuple[Variable, ...]:
-    by_name = {each.op.name: each for each in variables_of(graph) if each.op.name in initialized}
+    by_name = {each.op.name: each for each in variables_of(graph) if each.op.name in start}
     with graph.as_default():
         slots = _slots([*notes.of(graph).optimizers, *optimizers], by_name)
     averaged = {each.name: each.of for each in averages}
@@ -270,7 +270,10 @@ def _classify(
             return Role.WEIGHT
         return Role.SLOT if name in own_slots else Role.STATISTIC
 
-    found = [Variable(name, source, role_of(name, source), averaged.get(name)) for name, source in by_name.items()]
+    found = [
+        Variable(name, source, role_of(name, source), np.shape(start[name]), averaged.get(name))
+        for name, source in by_name.items()
+    ]
     return tuple(
         dataclasses.replace(each, of=slots[each.name][0], slot=slots[each.name][1]) if each.name in slots else each
         for each in found
