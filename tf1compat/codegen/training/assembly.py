@@ -175,7 +175,10 @@ class _Builder:
     def __init__(self, written: list[Step], definitions: Definitions) -> None:
         self.definitions, self.structure = definitions, written[0].structure
         self.bodies = [body for step in written for body in step.calls if body.invocation in self.structure.instance_of]
-        forward = self.structure.scope.forward.difference(*(use.ops for use in self.structure.uses))
+        scope = self.structure.scope
+        # Dropout spells out its input's shape, but is written as one call.
+        dropouts = (made.ops for made in scope.calls if made.name == "dropout")
+        forward = scope.forward.difference(*(use.ops for use in self.structure.uses), *dropouts)
         self.model_ops = [op for op in forward if self.structure.home(op) is not self.structure.root]
 
     def building(self) -> Iterator[str]:

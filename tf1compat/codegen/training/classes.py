@@ -254,12 +254,10 @@ def _signature(definition: Definition, optional: list[str], bodies: list[Body]) 
     others = [each for each in definition.parameters if not each.is_setting]
     required += [each.name for each in others if len(each.values) == len(bodies)]
     optional = [*optional, *(each.name for each in others if each.name not in required)]
-    last = ["training=False"] if "training" in required + optional else []
-    declared = [
-        *(name for name in required if name != "training"),
-        *(f"{name}=None" for name in optional if name != "training"),
-    ]
-    return ", ".join(declared + last)
+    # Callers leave these out where they have their defaults.
+    last = {name: value for name, value in (("training", False), ("update", True)) if name in required + optional}
+    declared = [*(name for name in required if name not in last), *(f"{x}=None" for x in optional if x not in last)]
+    return ", ".join([*declared, *(f"{name}={value}" for name, value in last.items())])
 
 
 def _docstring(invocation: Invocation) -> list[str]:
