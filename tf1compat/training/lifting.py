@@ -245,9 +245,8 @@ def _classify(
     averaged = {each.name: each.of for each in averages}
     written = {steps.written_variable(write).name for run in runs for write in run.writes}
     updated = {steps.written_variable(write).name for run in runs for write in run.updates}
-    differentiated = {
-        name for each in (*optimizers, *(o for r in runs for o in r.objectives)) for name in each.gradients
-    }
+    differentiated = {name for each in optimizers for name in each.gradients}
+    differentiated |= {name for run in runs for each in run.objectives for name in each.gradients}
     trainable = {each.op.name for each in graph.get_collection(Keys.TRAINABLE_VARIABLES)}
     local = {op.name for op in _local_variables(graph)}
     counters = {each.global_step for each in optimizers}

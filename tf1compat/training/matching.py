@@ -266,7 +266,8 @@ class _Matcher:
         wanted = defaultdict(list)
         for entry in self._old.values():
             if entry.purpose and len(partners[entry.layer]) == 1:
-                wanted[(*partners[entry.layer], entry.purpose, _squeezed(entry))].append(entry)
+                (partner,) = partners[entry.layer]
+                wanted[partner, entry.purpose, _squeezed(entry)].append(entry)
         for place, entries in wanted.items():
             if len(entries) == len(free[place]) == 1:
                 self._pair(entries[0], free[place][0], "layer")

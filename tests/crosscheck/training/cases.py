@@ -12,7 +12,7 @@ BROKEN = {
     "nan weights": (UNNAMED, "bias is NaN or infinite at step 3"),
     "raises": (UNNAMED, "KeyError: 'late'"),
     "shapes": (UNNAMED, "[7, 8]"),
-    "idle": (UNNAMED, "only in the script"),
+    "idle": (UNNAMED, "only the script moves"),
     "arguments": (UNDECIDED, "takes 3 arguments"),
     "no loss": (REFUSED, "returned NoneType, and not the loss"),
     "no step": (REFUSED, "returned list"),

@@ -26,10 +26,10 @@ def unexpected(results):
 
 
 def test_a_sample_of_ports_and_every_kind_of_broken_one(tmp_path):
-    results = swept(tmp_path, "layers_batchnorm_adam:0,3", "quiet noise:2", "quiet broken")
-    assert len(results) == 3 + len(KNOWN["BROKEN"])
+    results = swept(tmp_path, "autoencoder:1", "layers_batchnorm_adam:3", "quiet broken")
+    assert len(results) == 2 + len(KNOWN["BROKEN"])
     assert not unexpected(results)
-    for result in results[3:]:
+    for result in results[2:]:
         assert KNOWN["BROKEN"][result["options"]["fault"]][1] in result["text"]
 
 
@@ -89,6 +89,7 @@ def test_bad_usage_is_refused_before_the_script_runs(cli, script, words, message
 def test_a_port_that_never_answers_is_rejected(cli, port, fault, message):
     done = cli("compare", "--training", "--timeout", 20, "--against", port(fault=fault), HERE / "old/quiet.py", "adam")
     assert done.returncode == 1 and message in done.stdout
+    assert ("ports/quiet.py:" in done.stdout) == (fault == "hangs")
 
 
 @pytest.mark.slow

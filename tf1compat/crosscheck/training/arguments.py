@@ -242,7 +242,8 @@ def _columns(training: Training, once: bool, in_dict_order: bool) -> tuple[list[
                 places.setdefault(key, []).append((position, each))
     # Whichever run uses it goes first.
     columns = {key: Column(tuple(sorted(found, key=lambda p: not p[1].is_used))) for key, found in places.items()}
-    sources, feeds = {}, {}
+    sources = {}
+    feeds: dict[Column, None] = {}
     for position, run in enumerate(training.runs):
         by_name = {name: columns[key] for (at, name), key in keys.items() if at == position}
         taken = {name: column for name, column in by_name.items() if column.first.source}

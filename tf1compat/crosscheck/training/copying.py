@@ -58,7 +58,7 @@ class Copy:
     def _add_placeholder(self, name: str, dtype: tf.DType) -> None:
         self.definition.node.add(name=name, op="Placeholder").attr["dtype"].type = dtype.as_datatype_enum
 
-    def _add(self, op: Op) -> v1.NodeDef:
+    def _add(self, op: Op) -> tf.compat.v1.NodeDef:
         node = self.definition.node.add()
         if ops.kind(op) in _LEFT_OUT and not any(map(self._is_read, op.outputs)):
             node.name, node.op = op.name, "NoOp"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -104,7 +103,7 @@ def _largest(gaps: Gaps, in_training: Gaps = ()) -> float | None:
     if not (gaps and all(gaps)):
         return None
     found = []
-    for own, known in itertools.zip_longest(gaps, in_training, fillvalue={}):
+    for own, known in zip(gaps, in_training or [{}] * len(gaps), strict=False):
         same = [name for name, gap in known.items() if gap == 0 and name in own]
         found.append(own[same[-1]] if same else min(own.values()))
     return max(found)

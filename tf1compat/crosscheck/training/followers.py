@@ -68,12 +68,12 @@ def _excess(first: np.ndarray, second: np.ndarray, value: np.ndarray, share: flo
 
 def _orders(trial: Trial, average: Average) -> list[tuple[int, int]]:
     """Whether the average may see its variable, and the step count, from BEFORE or AFTER their updates."""
-    orders = list(itertools.product((BEFORE, AFTER), repeat=2))
+    orders = list(itertools.product((BEFORE, AFTER), (BEFORE, AFTER)))
     seen = [record.averages[average.name] for record in trial.records]
     fitting = [
         (value, share)
         for value, share in orders
-        if all(_excess(*each.average, each.variable[value], each.share[share], 1e-3) <= 1 for each in seen)
+        if all(_excess(e.average[BEFORE], e.average[AFTER], e.variable[value], e.share[share], 1e-3) <= 1 for e in seen)
     ]
     return orders if fitting and _is_race(trial.sides.training, average) else fitting
 

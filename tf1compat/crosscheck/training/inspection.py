@@ -29,7 +29,7 @@ class Application(NamedTuple):
     settings: dict[str, float]
     gradients: Gradients
     #: How many updates this optimizer's object has made, with this one.
-    count: int
+    number: int
     is_in_last_step: bool
 
 

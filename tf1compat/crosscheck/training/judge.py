@@ -64,7 +64,7 @@ def _examine(training: Training, port: TrainingPort, settings: TrainingSettings,
             f"{training.location}: the script's step hands its gradients on, and changes no weight itself",
             "Run the script without SyncReplicasOptimizer or a gradient accumulator.",
         )
-    signature = port.open()
+    signature = port.open(len(training.with_role(Role.WEIGHT)))
     try:
         with contextlib.closing(Sides(training, port, settings.tolerance)) as sides:
             sides.timeline.learn_counters(sides.old)

@@ -75,7 +75,7 @@ def _described(values: np.ndarray) -> str:
 def compare_initializers(sides: Sides, pairing: Pairing, findings: Findings) -> None:
     """Sharing the script's weights hides how the port's own start, so compare that apart. No step may follow."""
     known = sides.copies.initializers
-    links = [link for link in pairing.links if all(name in known for name in link.old) and math.prod(link.shape)]
+    links = [link for link in pairing.links if all(name in known for name in link.old) and 0 not in link.shape]
     if unknown := [link.old[0] for link in pairing.links if link not in links]:
         findings.not_checked.append(f"The initial values of {listed(unknown)}, which the script feeds or restores.")
     if not links:
@@ -166,12 +166,12 @@ def compare_noise(trial: Trial, findings: Findings) -> None:
         )
     slack = 10 * sides.tolerance
     if old_columns.size and all(differ(a, b, tests, slack * abs(a).max()) for a in old_columns for b in new_columns):
-        old, new = (f"{each.mean():.4g} ± {each.std():.2g}" for each in (old_columns[0], new_columns[0]))
+        was, now = (f"{each.mean():.4g} ± {each.std():.2g}" for each in (old_columns[0], new_columns[0]))
         raise _other_noise(
-            trial, f"Over {count} draws on one batch, the loss is {old} in the script, and {new} in the port."
+            trial, f"Over {count} draws on one batch, the loss is {was} in the script, and {now} in the port."
         )
     is_noise = trial.is_noise if pairing.pinning.is_constant else np.zeros(len(pairing.links), bool)
-    for position in np.flatnonzero(~is_noise):
+    for position in np.flatnonzero(~is_noise).tolist():
         old_rows, new_rows = (np.array([row[position] for row in each]) for each in changes)
         centre = np.concatenate([old_rows, new_rows]).mean(axis=0)
         margin = slack * norm(centre) + 4 * first.rounding[position]

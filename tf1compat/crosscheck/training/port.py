@@ -5,12 +5,17 @@ from __future__ import annotations
 import contextlib
 import multiprocessing
 import os
+import re
+import signal
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tf1compat._environment import AT_START
+from tf1compat._locations import is_user_file
 from tf1compat._messages import BadInput
 from tf1compat.crosscheck.verdict import Difference
 
@@ -20,6 +25,8 @@ if TYPE_CHECKING:
     from tf1compat.crosscheck.training.protocol import Inventory, Outcome, Signature, Step
 
 _START_SECONDS = 300
+#: A model with more weights than this takes longer to build and to trace, and gets more time in proportion.
+_WEIGHTS_OF_SMALL_MODEL = 40
 
 
 class Crashed(Difference):
@@ -40,19 +47,23 @@ class TrainingPort:
         self._path, self._function, self._patience = os.path.abspath(path), function, patience
         environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **AT_START, "CUDA_VISIBLE_DEVICES": "-1"}
         environment |= {"TF_USE_LEGACY_KERAS": "0", "KERAS_BACKEND": "tensorflow"}
-        self._has_started = False
+        self._has_started, self._seconds = False, patience
+        #: Where the process writes its stack, on a fatal signal or on SIGUSR1.
+        self._stacks = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._pipe, theirs = multiprocessing.Pipe()
         with theirs:
+            descriptors = [theirs.fileno(), self._stacks.fileno()]
             self._process = subprocess.Popen(
-                [sys.executable, "-B", "-m", f"{__package__}.worker", str(theirs.fileno())],
+                [sys.executable, "-B", "-m", f"{__package__}.worker", *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 env=environment,
             )
 
-    def open(self) -> Signature:
-        """Import the port's file, and call its function."""
+    def open(self, weights: int = 0) -> Signature:
+        """Import the port's file, and call its function. `weights` is how many variables the script trains."""
+        self._seconds = self._patience * max(1, round(weights / _WEIGHTS_OF_SMALL_MODEL))
         if not self._has_started:
             self._reply(_START_SECONDS, "start")
             self._has_started = True
@@ -95,23 +106,35 @@ class TrainingPort:
         self._process.kill()
         self._process.wait()
         self._pipe.close()
+        self._stacks.close()
 
     def _ask(self, *request: Any) -> Any:
         with contextlib.suppress(ConnectionError):
             self._pipe.send(request)
-        return self._reply(self._patience, "be built" if request[0] == "open" else "finish a step")
+        return self._reply(self._seconds, "be built" if request[0] == "open" else "finish a step")
 
     def _reply(self, seconds: float, task: str) -> Any:
-        kind, content = "busy", None
+        kind = "busy"
         while kind == "busy":
             if not self._pipe.poll(seconds):
-                raise Difference(f"the port did not {task} in {seconds:g} s", "If it is only slow, raise --timeout.")
+                self._process.send_signal(signal.SIGUSR1)
+                time.sleep(1)
+                advice = "If it is only slow, raise --timeout."
+                raise Difference(f"the port did not {task} in {seconds:g} s", *self._last_place(), advice)
             try:
                 kind, content = self._pipe.recv()
             except (EOFError, ConnectionError):
-                raise Difference(f"the port's process ended with status {self._process.wait()}") from None
+                status = self._process.wait()
+                how = f"status {status}" if status >= 0 else f"signal {-status} ({signal.strsignal(-status)})"
+                raise Difference(f"the port's process ended with {how}", *self._last_place()) from None
         if kind == "refused":
             raise BadInput(*content)
         if kind == "crashed":
             raise Crashed("the port crashed", *content)
         return content
+
+    def _last_place(self) -> list[str]:
+        self._stacks.seek(0)
+        frames = re.findall(r'File "(.+)", line (\d+)', self._stacks.read())
+        own = [f"{path}:{line}" for path, line in frames if is_user_file(path) and "__autograph_generated" not in path]
+        return [f"It was at {place}." for place in own[:1]]

@@ -154,6 +154,7 @@ class Copies:
 
     def _register(self, op: Op) -> bytes:
         """Return the token of a `py_func` that stands in for a random op."""
+        draw: Callable[..., object]
         draw = functools.partial(self.draws.draw, PINNABLE[op.type], op.outputs[0].dtype.as_numpy_dtype)
         if op.type.endswith("CandidateSampler"):
             draw = functools.partial(self.draws.candidates, op)
@@ -234,7 +235,7 @@ class Replay:
         imported, targets, losses, _ = self._copies.of_run(call.run)
         inputs = [each.tensor for each in call.run.inputs if each.tensor.name in call.values]
         feeds = {imported.tensor(tensor): call.values[tensor.name] for tensor in inputs}
-        feeds[f"{imported.prefix}/{GRADIENT_SCALE}:0"] = np.float32(gradient_scale)
+        feeds[f"{imported.prefix}/{GRADIENT_SCALE}:0"] = np.array(gradient_scale, np.float32)
         fetches = [list(map(imported.tensor, each)) for each in (losses if writes else [], also)]
         found, more, _ = self._session.run([*fetches, targets if writes else []], feeds)
         return found, more

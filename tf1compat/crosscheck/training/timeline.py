@@ -51,7 +51,7 @@ class Timeline:
             for call in self.calls_at(number):
                 replay.run(call)
             seen.append(replay.read(names))
-        found = {name: Progression.through([values[name] for values in seen]) for name in names}
+        found = {name: Progression.through([float(values[name]) for values in seen]) for name in names}
         self._progressions = {name: progression for name, progression in found.items() if progression}
 
     def jump(self, replay: Replay, number: int) -> None:

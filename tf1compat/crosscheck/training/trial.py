@@ -128,7 +128,7 @@ def old_losses(sides: Sides, replay: Replay, calls: list[Call], step: Step, run:
         minimized = {loss.name for objective in call.run.objectives for loss in objective.losses}
         pairs = zip(sides.copies.of_run(call.run).losses, values, strict=True)
         if sums := [np.sum(value, dtype=np.float64) for loss, value in pairs if loss.name in minimized]:
-            found += [np.mean(sums), sum(sums)]
+            found += [float(np.mean(sums)), sum(sums)]
             totals[call.run].append(np.mean(sums))
         found += [reduce(value, dtype=np.float64) for value in values for reduce in (np.mean, np.sum)]
     if totals:

@@ -106,7 +106,7 @@ def mistake_behind(
 
     def settings_of(each: Application) -> Settings:
         first = {} if start is None else {"start": start}
-        return {**each.settings, **dict.fromkeys(each.optimizer.flags, True), **first, "count": each.count}
+        return {**each.settings, **dict.fromkeys(each.optimizer.flags, True), **first, "count": each.number}
 
     def change(changes: Settings) -> np.ndarray:
         slots: Slots = {}

@@ -62,6 +62,9 @@ def candidates(
             result = matching.match(old, [_new_entry(index, each) for index, each in new], given, use_names)
             old_left = [each for each in old if each.name in result.old_left and each.is_trained]
             new_left = [new[index][1] for index in result.new_left if new[index][1].is_trained]
+            if old_left and not any(each.is_trained for _, each in numbered):
+                # The port takes no gradient that was seen, so what it returned is all there is to go by.
+                new_left = [new[index][1] for index in result.new_left]
             if old_left or new_left:
                 problem = problem or _unmatched(old_left, new_left)
                 continue

@@ -1,10 +1,12 @@
-"""Answers the judge's requests, over the pipe whose descriptor is the one argument."""
+"""Answers the judge's requests, given the descriptors of a pipe and of a file for its stack."""
 
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import os
 import re
+import signal
 import sys
 from multiprocessing.connection import Connection
 
@@ -34,6 +36,8 @@ def serve(pipe: Connection) -> None:
 
 
 if __name__ == "__main__":
+    faulthandler.enable(int(sys.argv[2]))
+    faulthandler.register(signal.SIGUSR1, int(sys.argv[2]))
     with contextlib.suppress(EOFError, ConnectionError, KeyboardInterrupt):
         serve(Connection(int(sys.argv[1])))
     os._exit(0)

@@ -22,7 +22,7 @@ class Number(NamedTuple):
     """A place that holds an int or a float."""
 
     get: Callable[[], Any]
-    set: Callable[[Any], None]
+    set: Callable[[Any], object]
 
 
 class PythonState:
@@ -70,8 +70,9 @@ class PythonState:
         if isinstance(value, functools.partial):
             return [value.func, value.args, value.keywords]
         self._has_iterator |= isinstance(value, Iterator) and not hasattr(value, "fileno")
-        if isinstance(value, types.SimpleNamespace) or _is_users_class(type(value)):
-            methods = [each for each in vars(type(value)).values() if isinstance(each, types.FunctionType)]
+        kind: type = type(value)
+        if isinstance(value, types.SimpleNamespace) or _is_users_class(kind):
+            methods = [each for each in vars(kind).values() if isinstance(each, types.FunctionType)]
             if isinstance(value, keras.Layer | keras.Optimizer | keras.Metric):
                 # With `built` set back, Keras would make its variables a second time.
                 flags = [key for key, item in vars(value).items() if isinstance(item, bool) and key.startswith("_")]

@@ -173,11 +173,11 @@ class PortSession:
             listed.setdefault(id(variable), (key, position))
         seen, variables = self._instruments, []
         for variable in self._variables:
-            key = id(variable)
-            path = seen.paths[key]() if key in seen.paths else variable.name.removesuffix(":0")
+            own = id(variable)
+            path = seen.paths[own]() if own in seen.paths else variable.name.removesuffix(":0")
             form = path, tuple(variable.shape), variable.dtype.is_floating
             variables.append(
-                PortVariable(*form, *listed.get(key, (None, None)), key in seen.trained, key in seen.in_layers)
+                PortVariable(*form, *listed.get(own, (None, None)), own in seen.trained, own in seen.in_layers)
             )
         return Inventory(variables, self._built.is_dict, is_opaque, self._must_rebuild)
 
