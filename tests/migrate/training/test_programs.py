@@ -116,4 +116,6 @@ def test_each_program_is_proved(cli, folder, name):
     result = cli("migrate", "--training", "-o", "new", f"{name}.py", timeout=900)
     assert result.returncode == 0, result.stderr
     assert "the whole program, verified" in result.stdout
-    assert "The step: same training steps" in (folder / "new/README.md").read_text()
+    page = (folder / "new/README.md").read_text()
+    assert "The step: same training steps" in page
+    assert ("It called halve at the script's steps" in page) == (name == "validation")

@@ -22,7 +22,7 @@ from tf1compat.graph import ops
 from tf1compat.migrate.draft import expression, statement
 from tf1compat.migrate.training import values
 from tf1compat.migrate.training.carrying import Carried, Carrier
-from tf1compat.migrate.training.flags import Flag
+from tf1compat.migrate.training.flags import Flag, Flags
 from tf1compat.migrate.training.observing import Frame, Observer
 from tf1compat.migrate.training.runs import NotCarried, Run, Runs
 from tf1compat.migrate.training.services import Services, services_of
@@ -174,7 +174,7 @@ class Loops:
             place for place in self.observer.preset.values() if place
         }
         for where in self._stack:
-            for each in (node for earlier in where.earlier for node in _statements_in(earlier)):
+            for each in (node for earlier in where.earlier for node in _statements_in(earlier, where)):
                 lines = [Location(where.filename, line) for line in script_source.lines_of(each)]
                 if (
                     isinstance(each, ast.Expr)
@@ -397,11 +397,25 @@ def _earlier(block: list[ast.stmt], line: int) -> Iterator[ast.stmt]:
         yield from values.flattened([each])
 
 
-def _statements_in(outer: ast.stmt) -> Iterator[ast.stmt]:
-    if not isinstance(outer, ast.FunctionDef | ast.ClassDef):
-        yield outer
-        for inner in (each for each in ast.iter_child_nodes(outer) if isinstance(each, ast.stmt)):
-            yield from _statements_in(inner)
+def _statements_in(outer: ast.stmt, where: Namespace) -> Iterator[ast.stmt]:
+    """A statement and those inside it, but for the branches that a flag's text ruled out."""
+    if isinstance(outer, ast.FunctionDef | ast.ClassDef):
+        return
+    yield outer
+    inside = [each for each in ast.iter_child_nodes(outer) if isinstance(each, ast.stmt)]
+    if isinstance(outer, ast.If) and (is_taken := _mode_test(outer.test, where)) is not None:
+        inside = outer.body if is_taken else outer.orelse
+    for inner in inside:
+        yield from _statements_in(inner, where)
+
+
+def _mode_test(test: ast.expr, where: Namespace) -> bool | None:
+    """The answer to a test such as `FLAGS.mode == "export"`. None for any other."""
+    if not (isinstance(test, ast.Compare) and len(test.ops) == 1 and isinstance(test.ops[0], ast.Eq)):
+        return None
+    is_flag = isinstance(test.left, ast.Attribute) and Flags.holds_flags(where.value(test.left.value))
+    text = getattr(test.comparators[0], "value", None)
+    return where.value(test.left) == text if is_flag and isinstance(text, str) else None
 
 
 def _only_runs(loop: ast.stmt) -> bool:

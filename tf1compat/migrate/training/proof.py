@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import os
 import pickle
@@ -59,7 +60,7 @@ def verify(program: Program, training: Training, settings: crosscheck.Settings) 
         # The trial runs beside the judge, since much of the time of each goes on starting and tracing.
         with contextlib.closing(port), contextlib.closing(_Trial(program, training, folder)) as running:
             try:
-                step = compare_training(training, port)
+                step = compare_training(_regular_part(training), port)
             except BadInput as error:
                 raise _refusal(training, f"its step could not be proved: {error.args[0]}") from None
             if step.status:
@@ -67,6 +68,12 @@ def verify(program: Program, training: Training, settings: crosscheck.Settings) 
                 raise _refusal(training, f"its step could not be proved: {step.headline}", *details)
             findings = running.findings()
     return Proof(proof.verify(program.inputs, settings) if program.inputs else {}, step, findings)
+
+
+def _regular_part(training: Training) -> Training:
+    """Without the assignments that only some steps make, such as halving a rate. They are the loop's to make."""
+    steps = (tuple(x for x in step if x.run.updates or x.run in training.runs) for step in training.steps)
+    return dataclasses.replace(training, steps=tuple(steps))
 
 
 def save(files: Mapping[str, bytes], folder: str) -> None:
@@ -136,6 +143,12 @@ def _port(program: Program, training: Training) -> str:
     return "\n".join([*imports, "def port():", *indented(body)]) + "\n"
 
 
+def _between_steps(calls: list[tuple[str, dict[str, float]]], count: int) -> list[tuple[str, dict[str, float]]]:
+    """The calls from the first training call, which has no name here, up to the last of `count`."""
+    places = [index for index, (name, _) in enumerate(calls) if not name][:count]
+    return calls[places[0] : places[-1]] if places else []
+
+
 class _Trial:
     """train.py in a process of its own, which starts at once."""
 
@@ -145,7 +158,7 @@ class _Trial:
         numbers = sum(math.prod(each.shape) for each in training.variables)
         self._steps = min(len(training.steps), _TRIAL_STEPS if numbers < _MOST_NUMBERS_IN_LONG_TRIAL else 2)
         self._evaluations = evaluations.of(program, training)
-        methods = [run.method.name for run in program.runs if run.trains]
+        methods = [run.method.name for run in program.runs if run.writes]
         others = [(each.method, each.arguments, each.writes) for each in self._evaluations.calls]
         save({trial.ORDERS: pickle.dumps((self._steps, methods, self._evaluations.state, others))}, str(self._scratch))
         environment = {"TF_CPP_MIN_LOG_LEVEL": "3", **AT_START, "CUDA_VISIBLE_DEVICES": "-1", "MPLBACKEND": "Agg"}
@@ -177,9 +190,11 @@ class _Trial:
             quoted = [line for index in own for line in lines[index : index + 2]]
             raise _refusal(self._training, "its train.py failed", *dict.fromkeys([*quoted, *lines[-3:]]))
         calls, results = pickle.loads((self._scratch / trial.FINDINGS).read_bytes())
+        training_methods = {run.method.name for run in self._program.runs if run.trains}
         return [
             f"train.py took {steps} and saved a checkpoint.",
-            *self._judge_loop(calls),
+            *self._judge_loop([each for each in calls if each[0] in training_methods]),
+            *self._judge_assignments(calls, training_methods),
             *self._judge_others(results),
         ]
 
@@ -209,6 +224,32 @@ class _Trial:
                 f"Not checked: what it feeds as {names}, which was other than in the script, as random data is."
             )
         return found
+
+    def _judge_assignments(self, made: list[tuple[str, dict[str, float]]], training_methods: set[str]) -> list[str]:
+        """Whether the calls that assign without training fall between the same steps, and are fed the same numbers."""
+        runs = {frozenset(run.writes): run for run in self._program.runs if run.writes and not run.trains}
+        old: list[tuple[str, dict[str, float]]] = []
+        for each in (each for step in self._training.steps[: self._steps] for each in step):
+            if each.run.updates:
+                old.append(("", {}))
+            elif run := runs.get(frozenset(each.run.writes)):
+                fed = {key: each.values.get(tensor.name) for key, tensor in run.fed.items()}
+                old.append((run.method.name, {key: trial.fingerprint(x) for key, x in fed.items() if np.ndim(x) == 0}))
+        names = sorted({name for name, _ in old if name})
+        new = [("", {}) if name in training_methods else (name, fed) for name, fed in made]
+        sides = [_between_steps([x for x in side if x[0] in ("", *names)], old.count(("", {}))) for side in (old, new)]
+        if not any(name for name, _ in sides[0]):
+            return []
+        is_same = len(sides[0]) == len(sides[1]) and all(
+            name == other and all(math.isclose(value, given[key], rel_tol=1e-5) for key, value in fed.items())
+            for (name, fed), (other, given) in zip(*sides, strict=True)
+        )
+        if is_same:
+            return [f"It called {', '.join(names)} at the script's steps, with the same settings."]
+        return [
+            f"Not checked: when and with what it calls {', '.join(names)}. That was other than in the script, "
+            "as it is if a loss or a random number decides."
+        ]
 
     def _judge_others(self, results: list[list[np.ndarray]]) -> list[str]:
         calls, skipped = self._evaluations.calls, self._evaluations.skipped

@@ -7,6 +7,7 @@ It reads its orders from one file in SCRATCH, and leaves its findings in another
 from __future__ import annotations
 
 import builtins
+import copy
 import io
 import os
 import pickle
@@ -80,7 +81,7 @@ def run_loop(steps: int, methods: list[str], scratch: str) -> tuple[Any, list[tu
         return watched(name, fed_by(method, *iterators))
 
     def watched_train(flags: Any, trainer: Any, checkpoints: Any) -> None:
-        trainers.append(trainer)
+        trainers.append(copy.copy(trainer))
         for name in methods:
             setattr(trainer, name, watched(name, getattr(trainer, name)))
         original(flags, trainer, checkpoints)
