@@ -155,7 +155,8 @@ class Judge:
         with reading(self.new, old.layout, "reading tf.data", 2**62, 4 * old.one_pass) as batches:
             frequencies.check(batches, self.new, self._past_one_pass, most, found)
             # A few files have few orders, so it takes many passes to tell a fixed one from chance.
-            enough = min(_MOST_OPENINGS * old.one_pass, most) if traits.shuffles(old.stages) else 0
+            has_few = traits.shuffles(old.stages) and min(traits.least_pool(old.stages), old.one_pass / 100) < 2
+            enough = min(_MOST_OPENINGS * old.one_pass, most) if has_few else 0
             while tally.examples < enough and mixing.is_periodic(tally.sequence, old.one_pass):
                 tally.add_all(itertools.islice(batches, 1 + old.one_pass // old.full), self.new)
             if not old.root.endless:

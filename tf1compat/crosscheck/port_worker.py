@@ -49,6 +49,17 @@ def _plain(value: Any) -> Any:
     return np.asarray(value, object if isinstance(value, bytes) else None)
 
 
+def _untuned(dataset: Any) -> Any:
+    """Dropping an iterator can wait long for its autotuning thread, which decides only speed and never values."""
+    import tensorflow as tf
+
+    if not isinstance(dataset, tf.data.Dataset):
+        return dataset
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
+
+
 def _load(name: str, path: str) -> ModuleType:
     spec = importlib.util.spec_from_loader(name, importlib.machinery.SourceFileLoader(name, path))
     assert spec and spec.loader
@@ -91,7 +102,7 @@ class _Worker:
             self.dataset = getattr(self.module, function)()
         if not hasattr(self.dataset, "element_spec"):
             raise TypeError(f"{function}() returned {type(self.dataset).__name__}, and not a tf.data.Dataset")
-        self.elements = iter(self.dataset)
+        self.elements = iter(_untuned(self.dataset))
         return tuple(self.outline_of(self.dataset))
 
     def draw_logs(self) -> list[tuple[Any, ...]]:
