@@ -195,7 +195,7 @@ class Body(Decoder):
         elif flags := settings.of_constant(source):
             self._bind(tensor, call("tf.constant", flags, literals.dtype(tensor.dtype)))
         else:
-            self._bind(tensor, self.context.constant(source, self.constant(source)))
+            self._bind(tensor, self.context.constant(source, np.asarray(self.constant(source))))
 
     def _from_flags(self, tensor: tf.Tensor) -> str | None:
         return None if self.constant(tensor) is None else settings.of_constant(_past_identities(tensor))
@@ -526,7 +526,7 @@ class Body(Decoder):
 
     def keep_reads_in_place(self) -> None:
         """An expression that reads a variable must not be nested in a statement that comes after a write."""
-        if any(steps.writes_variable(op) for op in self._written if isinstance(op, Op)):
+        if any(steps.writes_variable(op) for op in self._written if isinstance(op, tf.Operation)):
             for node in self.code.statements_under(self.top):
                 is_for_a_write = any(node in self.code.within(effect.text) for effect in node.block.effects)
                 node.named = node.named or ("self." in node.text and not is_for_a_write)

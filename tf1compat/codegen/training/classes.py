@@ -67,7 +67,7 @@ class Definitions:
             ready = [[body for body in group if self.of_body.keys() >= body.calls.keys()] for group in groups.values()]
             whole = [group for group, all_of_them in zip(ready, groups.values(), strict=True) if group == all_of_them]
             # A function that calls itself is never ready as a whole.
-            self._write_group(next(iter(whole), None) or next(filter(None, ready)))
+            self._write_group(whole[0] if whole else next(group for group in ready if group))
             waiting = [body for body in waiting if body not in self.of_body]
 
     def _instance(self, body: Body) -> Instance | None:
@@ -80,7 +80,8 @@ class Definitions:
         definition, instance = self.of_body[body], self._instance(body)
         assert body.outer
         given = dict(zip(self._input_names[body], body.arguments, strict=True))
-        positional, named = [], {}
+        positional: list[str] = []
+        named = {}
         for index, name in enumerate(definition.inputs):
             if name in given:
                 text = (replaced or {}).get(name, given[name].text)

@@ -40,7 +40,7 @@ def source_of(variable: Op, scope: Scope, module: Module) -> str:
     shape = scope.shape(variable)
     makers = ops.ancestors([first.op])
     if any(op.type == "Qr" for op in makers) and variable.name in scope.start:
-        gain = np.linalg.norm(scope.start[variable.name].reshape(-1, shape[-1]), 2)
+        gain = float(np.linalg.norm(scope.start[variable.name].reshape(-1, shape[-1]), 2))
         return "'orthogonal'" if math.isclose(gain, 1, rel_tol=1e-3) else call("initializers.Orthogonal", _short(gain))
     if draw := _as_scaled_draw(first):
         return _random(*draw, shape)

@@ -105,8 +105,8 @@ def parse(lines: list[str]) -> list[Statement]:
 
 
 def are_alike(first: list[Statement], second: list[Statement]) -> bool:
-    skeletons = ([each.skeleton for each in body] for body in (first, second))
-    return difflib.SequenceMatcher(None, *skeletons, autojunk=False).ratio() >= _LEAST_SIMILARITY
+    one, other = ([each.skeleton for each in body] for body in (first, second))
+    return difflib.SequenceMatcher(None, one, other, autojunk=False).ratio() >= _LEAST_SIMILARITY
 
 
 def align(bodies: Mapping[Key, list[Statement]]) -> list[Row[Key]]:

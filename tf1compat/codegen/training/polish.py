@@ -88,7 +88,8 @@ def roll(constructor: list[str], body: list[str], taken: set[str]) -> tuple[list
             start += 1
             continue
         columns = list(zip(*(_ATTRIBUTE.findall("\n".join(chunk)) for chunk in chunks), strict=True))
-        text, variables, lists = "\n".join(chunks[0]), [], []
+        text, lists = "\n".join(chunks[0]), []
+        variables: list[str] = []
         for column in (column for column in columns if column[0] in once):
             stem = re.sub(r"[\d_]+$", "", column[0]) or "layer"
             lists.append(plural := _free(f"{stem}s", {*taken, *declared}))

@@ -91,7 +91,7 @@ def _cell(cell: Any) -> Layer:
         raise _UnknownCell(f"a {name}")
     extras = [extra for extra in ("_use_peepholes", "_num_proj", "_cell_clip") if getattr(cell, extra, None)]
     activation = getattr(getattr(cell, "_activation", None), "__name__", "tanh")
-    weights = {weight: getattr(cell, f"_{weight}", None) for weight in _WEIGHTS[constructor]}
+    weights: dict[str, Any] = {weight: getattr(cell, f"_{weight}", None) for weight in _WEIGHTS[constructor]}
     if extras or activation != "tanh" or not getattr(cell, "_state_is_tuple", True):
         raise _UnknownCell(f"a {name} with {extras[0][1:] if extras else 'another activation or a joined state'}")
     if not all(isinstance(weight, tf.Variable) for weight in weights.values()):

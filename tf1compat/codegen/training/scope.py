@@ -130,7 +130,8 @@ class Scope:
     def _penalty_ops(self) -> set[Op]:
         """The ops that make a scalar of trainable variables alone, such as weight decay."""
         ordered = ops.in_order(self.forward)
-        from_weights, from_more = set(), set()
+        from_weights: set[Op] = set()
+        from_more: set[Op] = set()
         for op in ordered:
             is_variable = ops.kind(op) in ops.VARIABLES
             is_stateful = is_variable or ops.is_random(op) or steps.writes_variable(op) or op.type in ops.SWITCHES

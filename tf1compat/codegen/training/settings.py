@@ -50,6 +50,9 @@ class Traced:
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return type(plain(self)), (plain(self),)
 
+    def __neg__(self) -> Any:
+        return traced(-plain(self), f"-({self.source})", self.reads)
+
     def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """NumPy would take a subclass for a 64-bit number, and so widen the script's float32 arrays."""
         for number in (each for each in inputs if isinstance(each, Traced)):
@@ -115,7 +118,6 @@ for _name in _OPERATORS:
     setattr(Traced, f"__r{_name}__", _arithmetic(_name, is_reflected=True))
 for _function in (operator.lt, operator.le, operator.gt, operator.ge, int, float, round):
     setattr(Traced, f"__{_function.__name__}__", _losing(_function))
-Traced.__neg__ = lambda number: traced(-plain(number), f"-({number.source})", number.reads)  # type: ignore[attr-defined]
 
 
 # Following them into the graph.
@@ -215,4 +217,5 @@ def leading_size(tensor: tf.Tensor, model: Collection[Op]) -> str:
 def bare_numbers(source: str) -> set[float]:
     """The numbers that are spelled out in some code."""
     nodes = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Constant))
-    return {float(np.float32(node.value)) for node in nodes if type(node.value) in (int, float)}
+    numbers = (node.value for node in nodes if isinstance(node.value, int | float))
+    return {float(np.float32(number)) for number in numbers if not isinstance(number, bool)}

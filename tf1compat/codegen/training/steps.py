@@ -50,10 +50,10 @@ class Step(Body):
         self._unfinished.clear()
         for tensor in self.method.defaults:
             default = tensor.op.inputs[0]
-            text = (
-                self.argument(default) if is_switch(tensor) else self.context.constant(default, self.constant(default))
-            )
-            self.bind(tensor, text)
+            self.bind(tensor, self.argument(default) if is_switch(tensor) else self._typed_constant(default))
+
+    def _typed_constant(self, tensor: tf.Tensor) -> str:
+        return self.context.constant(tensor, tf.get_static_value(tensor))
 
     def write(self) -> None:
         needed, covered = self.method.needed, set()

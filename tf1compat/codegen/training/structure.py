@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import TypeAlias
 
+import tensorflow as tf
+
 from tf1compat._locations import Location
 from tf1compat.codegen.invocations import Invocation, Place
 from tf1compat.codegen.module import Module, identifier
@@ -145,7 +147,9 @@ class Structure:
             op for op in scope.forward if steps.writes_variable(op) and steps.written_variable(op) in scope.trainable
         ]
         # A function that only works on counters, such as a schedule, has no weights of its own to be a layer for.
-        at_root += [op for op, member in self._reads if isinstance(member, Op) and not self._is_weight(member)]
+        at_root += [
+            op for op, member in self._reads if isinstance(member, tf.Operation) and not self._is_weight(member)
+        ]
         self._inline_around(at_root)
         # An input function is not worth keeping for the reshape or two that are left of it.
         work = Counter(place.invocation for op in scope.forward if _is_work(op) for place in scope.recording.stack(op))
@@ -229,7 +233,7 @@ class Structure:
         for invocation, identity in identities.items():
             if identity:
                 users[identity].add(self.parent(invocation))
-        sharers = set()
+        sharers: set[Invocation] = set()
         for invocations in users.values():
             # The Trainer can reach any layer through its attributes.
             inner = invocations - {self.root}
@@ -293,7 +297,7 @@ class Structure:
             every, key=lambda each: (-len(list(_callers(each))), each.code.co_filename, each.code.co_firstlineno)
         ):
             self._names[self._kept(invocation)] |= invocation.variables
-        for op in (each for each in self._hoisted if isinstance(each, Op)):
+        for op in (each for each in self._hoisted if isinstance(each, tf.Operation)):
             named = self.scope.places[op].invocation.variables
             self._names[self.root] |= {each.name: named[each.name] for each in op.outputs if each.name in named}
         first_use: dict[Member, Op] = {}
@@ -327,7 +331,7 @@ class Structure:
         for same in places.values():
             own = {self._own_name(member, owner) for owner, member in same}
             preferred = (own.pop() if len(own) == 1 else None) or _generic_name(same[0][1])
-            suffix = "variable" if isinstance(same[0][1], Op) else "layer"
+            suffix = "variable" if isinstance(same[0][1], tf.Operation) else "layer"
             name = identifier(f"{preferred}_{suffix}" if preferred in TAKEN_ATTRIBUTES else preferred, taken)
             taken.add(name)
             for owner, member in same:
@@ -341,7 +345,7 @@ class Structure:
     def _own_name(self, member: Member, owner: Instance) -> str | None:
         """The name that the script gave: a variable's Python name, or the scope that a layer's variables share."""
         names = [variable.name.split("/") for variable in self.variables_in(member)]
-        if isinstance(member, Op):
+        if isinstance(member, tf.Operation):
             python_name = self.names_in(owner.invocations[0]).get(member.outputs[0].name)
             name = python_name or word_for(member)
         elif isinstance(member, Instance) and owner is self.trainer:

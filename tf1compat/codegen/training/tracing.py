@@ -177,7 +177,7 @@ def _noting_layer(call: Callable[..., Any]) -> Callable[..., Any]:
         @tf.autograph.experimental.do_not_convert
         def watched(value: tf.Tensor) -> tf.Tensor:
             seen.append(value)
-            return activation(value)  # type: ignore[misc]
+            return activation(value)
 
         if callable(activation):
             vars(layer)["activation"] = watched

@@ -47,7 +47,7 @@ class Trainer:
 
     def member(self, member: Member) -> str:
         if member not in self.structure.owner_of:
-            assert isinstance(member, Op)
+            assert isinstance(member, tf.Operation)
             is_step = member in {each.op for each in self.scope.graph.get_collection("global_step")}
             name = self.structure.names_in(self.structure.root).get(member.outputs[0].name)
             name = "global_step" if is_step else name or word_for(member)
@@ -112,7 +112,7 @@ class Trainer:
         if not self.regularizers or any(found.count(each) != 1 for each in self.regularizers.items()):
             return terms, []
         models = [self.structure.path(self.structure.layer_of.get(v, v))[0] for v in self.regularizers]
-        others = [term for term, each in zip(terms, found, strict=True) if each not in self.regularizers.items()]
+        others = [term for term, each in zip(terms, found, strict=True) if each not in list(self.regularizers.items())]
         return others, [f"{self.member(model)}.losses" for model in dict.fromkeys(models)]
 
     def _find_regularizers(self) -> dict[Op, str]:
@@ -148,7 +148,7 @@ class Trainer:
             if definitions.is_written(member):
                 variables = self.structure.variables_in(member)
                 yield from self.structure.origin_comment(variables, self.structure.root, self.module)
-            if isinstance(member, Op):
+            if isinstance(member, tf.Operation):
                 yield f"self.{attribute} = {self._own_variable(member)}"
             elif definitions.is_written(member):
                 yield f"self.{attribute} = {definitions.constructor_of(member, self.module)}"
@@ -192,7 +192,7 @@ class Trainer:
 
         def cover(member: Member) -> None:
             held = [v for v in self.structure.variables_in(member) if self._is_trainable(v)]
-            if held and wanted >= set(held) and not isinstance(member, Op):
+            if held and wanted >= set(held) and not isinstance(member, tf.Operation):
                 parts.append(f"*{self.member(member)}.trainable_variables")
                 wanted.difference_update(held)
             elif isinstance(member, Instance):

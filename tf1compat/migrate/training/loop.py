@@ -100,7 +100,8 @@ class Loops:
         """The outermost loop around the first step that does not build the graph too, with all that follows it."""
         for frame, where in zip(self._frames, self._stack, strict=True):
             definition = script_source.definition_of(frame.frame.f_code)
-            block, after = definition.body if definition else [], []
+            block = definition.body if definition else []
+            after: list[ast.stmt] = []
             while here := next((each for each in block if frame.line in script_source.lines_of(each)), None):
                 after = [*values.flattened(block[block.index(here) + 1 :]), *after]
                 builds = any((frame.frame.f_code, line) in self._building for line in script_source.lines_of(here))
@@ -126,7 +127,7 @@ class Loops:
                 self.services.owns_loop = True
                 return dataclasses.replace(self._plain(), is_the_scripts=True), ""
         self.calls.keeps_batch = self._summary_run() is not None
-        set_up = [
+        set_up: list[tuple[ast.stmt, Namespace]] = [
             (each, where)
             for where in self._stack[: self._stack.index(top) + 1]
             for each in where.earlier
@@ -139,7 +140,7 @@ class Loops:
             around = [Location(each.frame.f_code.co_filename, each.line) for each in self._frames]
             causes = [carried.dropped_with[line] for line in around if line in carried.dropped_with]
             place = next(iter(causes or carried.left_out), self.training.location)
-            reason = carried.left_out.get(place, "its training run was not found")
+            reason = (place and carried.left_out.get(place)) or "its training run was not found"
             return None, f"at {place}, {reason}"
         loop = Loop(body, carried, is_the_scripts=True)
         needed = {run for run in made if any(run.writes >= set(updates) for updates in regular)}
@@ -191,7 +192,8 @@ class Loops:
     # A plain loop.
 
     def _plain(self) -> Loop:
-        carried, lines, losses = Carried(), [], []
+        carried, lines = Carried(), []
+        losses: list[tuple[str, bool]] = []
         self.calls.keeps_batch = self._summary_run() is not None
         for position, described in enumerate(self.training.runs):
             fed = self._constant_feeds(position)
@@ -254,7 +256,7 @@ class Loops:
         """A plain loop can feed only what never changed."""
         run, found = self.training.runs[position], {}
         for each in (each for each in run.inputs if each.source is None and each.is_used):
-            seen = [
+            seen: list[Any] = [
                 call.values.get(each.tensor.name) for step in self.training.steps for call in step if call.run is run
             ]
             if not each.is_setting or any(not np.array_equal(value, seen[0]) for value in seen):
@@ -432,7 +434,8 @@ def _limit(step_loop: Any, loop: Loop, is_outermost: bool, is_top: bool) -> None
     """Make the loop obey --steps."""
     is_range = (
         isinstance(step_loop, ast.For)
-        and ast.unparse(step_loop.iter).startswith("range(")
+        and isinstance(step_loop.iter, ast.Call)
+        and ast.unparse(step_loop.iter.func) == "range"
         and len(step_loop.iter.args) < 3
     )
     if is_outermost and is_range:

@@ -106,7 +106,8 @@ def _carried(program: Program) -> _Functions:
 
 
 def _move_places(draft: list[_Statement], real: list[_Statement]) -> None:
-    matcher = difflib.SequenceMatcher(None, *([each.text for each in side] for side in (draft, real)), autojunk=False)
+    before, after = ([each.text for each in side] for side in (draft, real))
+    matcher = difflib.SequenceMatcher(None, before, after, autojunk=False)
     for change, start, end, first, last in matcher.get_opcodes():
         for offset, statement in enumerate(real[first:last]):
             if change == "equal":

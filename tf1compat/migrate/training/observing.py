@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import FrameType
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -32,7 +33,7 @@ class Frame:
     frame: FrameType
     line: int
     #: Its variables at that moment. The frame itself has them as they were when the script was stopped.
-    values: dict[str, object]
+    values: dict[str, Any]
     #: Likewise the plain attributes of its `self`.
     attributes: dict[str, object]
 

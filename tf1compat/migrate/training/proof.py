@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -233,7 +234,7 @@ class _Trial:
             if each.run.updates:
                 old.append(("", {}))
             elif run := runs.get(frozenset(each.run.writes)):
-                fed = {key: each.values.get(tensor.name) for key, tensor in run.fed.items()}
+                fed: dict[str, Any] = {key: each.values.get(tensor.name) for key, tensor in run.fed.items()}
                 old.append((run.method.name, {key: trial.fingerprint(x) for key, x in fed.items() if np.ndim(x) == 0}))
         names = sorted({name for name, _ in old if name})
         new = [("", {}) if name in training_methods else (name, fed) for name, fed in made]

@@ -26,7 +26,7 @@ def _proved(proof: Proof) -> list[tuple[str, list[str]]]:
     """Each part's verdict, with its evidence."""
     found = [(f"inputs.{name}(): {verdict.headline}", list(verdict.details)) for name, verdict in proof.inputs.items()]
     # The judge sees only the step. Evaluation is the trial's to report on.
-    details = [line for line in proof.step.details if not line.startswith("Not checked: evaluation mode")]
+    details = [line for line in proof.step.details if "which a step function does not have" not in line]
     return [*found, (f"The step: {proof.step.headline}", details), (proof.trial[0], proof.trial[1:])]
 
 

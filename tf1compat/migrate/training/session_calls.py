@@ -179,7 +179,7 @@ class SessionCalls:
         return {tensor: f"{holder}[{self.runs.feed_name(tensor)!r}]" for tensor in keys}
 
     def _feed_items(self, node: ast.Dict, where: Namespace, python: Python) -> dict[tf.Tensor, str]:
-        found = {}
+        found: dict[tf.Tensor, str] = {}
         for key, value in zip(node.keys, node.values, strict=True):
             text, tensors = ast.unparse(python.expression(value, where)), self.holdings.tensors(key, where)
             is_nest = key is not None and isinstance(where.value(key), tuple)
@@ -210,7 +210,8 @@ class SessionCalls:
             )
         callee = where.value(node.func)
         method = getattr(node.func, "attr", getattr(node.func, "id", ""))
-        owner = where.value(node.func.value) if isinstance(node.func, ast.Attribute) else None
+        subject = node.func.value if isinstance(node.func, ast.Attribute) else ast.Constant(None)
+        owner = where.value(subject)
         classes, home = set(class_names(owner)), getattr(callee, "__module__", None) or ""
 
         def argument(position: int, name: str) -> str | None:
@@ -220,7 +221,7 @@ class SessionCalls:
             if given and isinstance(where.value(given), tf.Variable | tf.Tensor):
                 given = ast.copy_location(ast.Call(ast.Attribute(given, "eval", ast.Load()), [], []), given)
                 return ast.unparse(self._read(given, node, where, python))
-            return given and ast.unparse(python.expression(given, where))
+            return ast.unparse(python.expression(given, where)) if given else None
 
         # A Supervisor had each method as `RequestStop` too.
         method = snake_case(method) if "Supervisor" in classes else method
@@ -250,10 +251,10 @@ class SessionCalls:
         if method == "add_summary" and "FileWriter" in classes:
             step = argument(1, "global_step") or "0"
             return expression(
-                call("write_summaries", self._writer(node.func.value, where, python), str(argument(0, "summary")), step)
+                call("write_summaries", self._writer(subject, where, python), str(argument(0, "summary")), step)
             )
         if method in ("flush", "close") and "FileWriter" in classes:
-            return expression(f"{self._writer(node.func.value, where, python)}.{method}()")
+            return expression(f"{self._writer(subject, where, python)}.{method}()")
         if method in _LOG_LEVELS and home.endswith(("tf_logging", "absl.logging")):
             python.carried.imports["logging"] = f"import {logging.__name__}"
             arguments = [python.expression(each, where) for each in node.args]

@@ -138,7 +138,7 @@ def is_users(value: Any) -> bool:
     """Whether the user wrote a module, a class or a function."""
     if isinstance(value, FunctionType):
         return is_user_file(value.__code__.co_filename)
-    module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", None))
+    module = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
     return is_user_file(getattr(module, "__dict__", {}).get("__file__") or "<frozen>")
 
 
