@@ -16,7 +16,8 @@ import sys
 import tempfile
 
 LEAST = 0.95
-#: Times the loop of a train.py from within, after it has traced and compiled. Prints examples per second.
+#: Times the loop of a train.py from within, and prints examples per second. It first takes 130 steps, in which XLA
+#: meets and compiles every shape that batches of padded sequences have.
 TIMED = """
 import os, sys, time
 sys.path.insert(0, sys.argv.pop(1))
@@ -30,8 +31,8 @@ def timed(*arguments):
 
     def call():
         times.append(time.perf_counter())
-        if len(times) > 30 and times[-1] - times[29] > 3:
-            print(size * (len(times) - 30) / (times[-1] - times[29]), flush=True)
+        if len(times) > 130 and times[-1] - times[129] > 3:
+            print(size * (len(times) - 130) / (times[-1] - times[129]), flush=True)
             os._exit(0)
         return step()
 

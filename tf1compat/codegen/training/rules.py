@@ -96,6 +96,7 @@ OP_RULES: dict[str, Callable[[Site], str | None]] = {
         "tf.reverse_sequence", s[0], s[1], seq_axis=s.attr("seq_dim"), batch_axis=s.attr("batch_dim")
     ),
     "LeakyRelu": lambda s: call("tf.nn.leaky_relu", s[0], _float(s, "alpha")),
+    "Softplus": lambda s: call("tf.nn.softplus", s[0]),
     "Softmax": lambda s: call("tf.nn.softmax", s[0]),
     "LogSoftmax": lambda s: call("tf.nn.log_softmax", s[0]),
     "StopGradient": lambda s: call("tf.stop_gradient", s[0]),

@@ -34,7 +34,8 @@ _SET_UP = re.compile(r"(?i)\b(seed|makedirs|mkdir)\(")
 #: Calls before the loop that only served the graph, the session or the console.
 _NEEDLESS = re.compile(
     r"(?i)^(print|\S*(log(ging|ger)?\.\w+|stdout\.\w+|start_queue_runners|set_random_seed|finalize|reset_default_graph"
-    r"|add_to_collection|add_argument|DEFINE_\w+|set_defaults|add_graph|set_verbosity|filterwarnings|set_shape|sys\.path\.\w+|\.append|\.extend))$"
+    r"|add_to_collection|add_argument|DEFINE_\w+|set_defaults|reuse_variables"
+    r"|add_graph|set_verbosity|filterwarnings|set_shape|sys\.path\.\w+|\.append|\.extend))$"
 )
 _STEP_FLAG = re.compile(
     r"(?i)^(max_?(number_of_|num_)?(steps?|iters?|iterations)|(num_|n_|train(ing)?_)(steps|iters|iterations)|iterations)$"
