@@ -162,6 +162,8 @@ class Lifter:
         given = {} if dequeue in self.wiring.fills else step_feeds(dequeue.graph)
         placeholders = (op for op in ops.ancestors([count.op]) if op.type.startswith("Placeholder"))
         fed = {op: given[op.outputs[0].name] for op in placeholders if op.outputs[0].name in given}
+        if any(map(ops.is_random, ops.ancestors([count.op], stop_at=ops.ELEMENT_SOURCES))):
+            raise ops.declined(dequeue, "the size of each batch is drawn at random", _BY_HAND)
         if not is_constant(count, fed):
             raise ops.declined(
                 dequeue, "the batch size is fed or computed as the script runs, and no value for it was seen", _BY_HAND
