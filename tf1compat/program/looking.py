@@ -17,6 +17,7 @@ from tf1compat._messages import BadInput, Unsupported, say, status_of
 from tf1compat.hooks import when_imported
 from tf1compat.legacy import tracebacks
 from tf1compat.program import guard, launcher
+from tf1compat.program.forks import Forks
 from tf1compat.program.launcher import Script
 
 _JOB_THREAD = "tf1compat job"
@@ -46,6 +47,7 @@ class Looking:
         self._finishing = threading.Lock()
         self._streams = sys.stdout, sys.stderr
         self._stdout = os.dup(1)
+        self._forks = Forks(self._end)
 
     def run(self, add_hooks: Callable[[], None]) -> None:
         """Run the script, and return if it ends by itself. `add_hooks` is called when it has imported TensorFlow."""
@@ -65,6 +67,10 @@ class Looking:
             tracebacks.suggest_python2(self.error)
             exited = isinstance(self.error, SystemExit)
             self.failure = f"exited with status {status}" if exited else f"raised {type(self.error).__name__}"
+        if self._forks.in_fork:
+            # The script's first process goes on, and may be waiting for this one.
+            sys.stdout.flush()
+            os._exit(status if self.error else 0)
 
     @property
     def is_finishing(self) -> bool:
@@ -83,6 +89,7 @@ class Looking:
         The script's files are put back after it, so it sees them as the script does.
         """
         self._finishing.acquire()
+        self._forks.claim_job()
         status = 1
 
         def work() -> None:
@@ -107,7 +114,12 @@ class Looking:
         except OSError:
             traceback.print_exc(limit=0)
         finally:
-            try:
-                guard.finish()
-            finally:
-                os._exit(status)
+            self._forks.hand_over(status)
+            self._end(status)
+
+    def _end(self, status: int) -> NoReturn:
+        try:
+            self._forks.stop_workers()
+            guard.finish()
+        finally:
+            os._exit(status)
