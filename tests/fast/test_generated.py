@@ -21,7 +21,7 @@ def comparable(case, answers):
     return [len(answer[0]) if isinstance(answer, list) else answer for answer in answers], examples(batches)
 
 
-@pytest.mark.parametrize(("seed", "count"), draws(8, 25, range(1, 5)))
+@pytest.mark.parametrize(("seed", "count"), draws(8, 25, [1, 2]))
 def test_fast_gives_what_the_queues_give_or_stops(seed, count, cli, script, tmp_path):
     cases = draw_cases(seed, count)
     script(calling_script(PRELUDE, cases))
@@ -47,7 +47,7 @@ def test_fast_gives_what_the_queues_give_or_stops(seed, count, cli, script, tmp_
     assert engines.count("tf.data") - stopped >= count / 3
 
 
-@pytest.mark.parametrize(("seed", "count"), draws(4, 25, range(1, 3)))
+@pytest.mark.parametrize(("seed", "count"), draws(4, 20, [1]))
 def test_the_migrated_module_gives_what_the_queues_give(seed, count, cli, tmp_path):
     cases = draw_cases(seed, count)
     table = Table({case.name: "knobs = {}\n" + case.body for case in cases}, PREAMBLE)

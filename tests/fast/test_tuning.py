@@ -66,6 +66,36 @@ def test_tuning_is_announced_and_can_be_turned_off(run):
     assert list(map(float, tuned.stdout.split())) == pytest.approx(list(map(float, exact.stdout.split())), rel=1e-5)
 
 
+@pytest.mark.slow
+def test_a_monitored_session_trains_the_same_from_its_queues(run, tmp_path):
+    source = """
+        import sys
+        import numpy as np
+        import tensorflow as tf
+        from tf1compat.fast.tuning import trial
+
+        trial._gain = lambda old, new: 2.0
+        tf.set_random_seed(1)
+        rows = np.random.RandomState(0).randn(330, 128).astype(np.float32)
+        row, label = tf.train.slice_input_producer([rows, np.arange(330) % 3], 8, shuffle=False)
+        rows, labels = tf.train.batch([row, label], 64, allow_smaller_final_batch=True)
+        hidden = tf.nn.dropout(tf.layers.dense(rows, 256, tf.tanh), 0.8)
+        loss = tf.losses.sparse_softmax_cross_entropy(labels, tf.layers.dense(hidden, 3))
+        count = tf.train.get_or_create_global_step()
+        step = tf.train.MomentumOptimizer(tf.train.exponential_decay(0.1, count, 5, 0.9), 0.5).minimize(loss, count)
+        with tf.train.MonitoredTrainingSession(checkpoint_dir=sys.argv[1], save_summaries_steps=0) as sess:
+            while not sess.should_stop():
+                print(sess.run([step, loss])[1])
+        print(tf.train.load_variable(sys.argv[1], "global_step"))
+    """
+    tuned, plain = run(source, "--fast", arguments=["tuned"]), run(source, arguments=["plain"])
+    assert [step["rewrites"] for step in tuned.steps] == [[XLA]], tuned.steps
+    assert plain.stdout.split()[-1] == "42"
+    assert list(map(float, tuned.stdout.split())) == pytest.approx(list(map(float, plain.stdout.split())), rel=1e-4)
+    for folder in "tuned", "plain":
+        assert b"tf1compat" not in (tmp_path / folder / "model.ckpt-42.meta").read_bytes()
+
+
 def test_a_rewrite_that_gives_other_values_is_refused(run):
     sabotage = """
 def slightly_off(function, compiled=xla.compiled):
