@@ -64,7 +64,9 @@ def _ties_of(source: SourceFile, uses: list[Use]) -> Iterator[Tie]:
         root = use.dotted.partition(".")[0]
         if root in _TENSORFLOWS and use.call and use not in old_uses:
             refusal = calls.refusal(verdicts.todays_value(use.dotted), use.call)
-            if refusal or verdicts.on_call(use.dotted, use.call):
+            # 0.x took (logits, labels) and today's takes (labels, logits). Only other old names tell which is meant.
+            is_todays = not old_uses and use.dotted.endswith("_cross_entropy_with_logits")
+            if refusal or (verdicts.on_call(use.dotted, use.call) and not is_todays):
                 kind, _ = new_forms.of(use.dotted, None)
                 yield tie(use, kind, verdicts.short(use.dotted), f"today's {refusal or 'takes other arguments'}")
         elif root not in _TENSORFLOWS and not use.is_guarded and _is_restored(use):

@@ -119,3 +119,42 @@ def test_each_program_is_proved(cli, folder, name):
     page = (folder / "new/README.md").read_text()
     assert "The step: same training steps" in page
     assert ("It called halve at the script's steps" in page) == (name == "validation")
+
+
+RESUMING = """
+    import tensorflow as tf
+
+    tf.app.flags.DEFINE_string("train_dir", "old", "")
+    tf.app.flags.DEFINE_integer("width", 7, "")
+    FLAGS = tf.app.flags.FLAGS
+    files = tf.train.string_input_producer(tf.train.match_filenames_once("*.csv"))
+    x, label = tf.train.batch(tf.decode_csv(tf.TextLineReader().read(files)[1], [[0.0], [0.0]]), 4)
+    logits = tf.layers.dense(tf.layers.dense(x[:, None], FLAGS.width), 1)[:, 0]
+    step = tf.train.get_or_create_global_step()
+    train_op = tf.train.AdagradOptimizer(0.1).minimize(tf.losses.sigmoid_cross_entropy(label, logits), step)
+    _, auc = tf.metrics.auc(label, tf.sigmoid(logits), num_thresholds=5)
+    saver = tf.train.Saver()
+    with tf.Session() as sess:
+        sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+        if tf.train.latest_checkpoint(FLAGS.train_dir):
+            saver.restore(sess, tf.train.latest_checkpoint(FLAGS.train_dir))
+        tf.train.start_queue_runners(sess)
+        for _ in range(5):
+            sess.run(train_op)
+            print("step %d: %.2f" % (sess.run(step), sess.run(auc)))
+        saver.save(sess, FLAGS.train_dir + "/model", step)
+"""
+
+
+def test_a_script_that_resumes_by_hand_gives_a_program_that_does_and_its_metric_stays_out(cli, folder, script):
+    (folder / "rows.csv").write_text("-1,0\n1,1\n" * 4)
+    assert cli("run", script(RESUMING)).returncode == 0
+    result = cli("migrate", "--training", "--no-verify", "-o", "new", "train.py")
+    assert result.returncode == 0, result.stderr
+
+    first, second = train(), train("--export", "m.keras")
+
+    assert numbers_in(first + second)[::2] == list(range(6, 16))
+    assert numbers_in(train("--train_dir", "fresh"))[0] == 1
+    assert len(keras.saving.load_model("m.keras").weights) == 4
+    assert cli("check", "--leaving", "new").returncode == 0

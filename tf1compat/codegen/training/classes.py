@@ -43,6 +43,8 @@ class Definition:
     name: str
     #: The parameters that take tensors, or Python bools that the script fed.
     inputs: list[str]
+    #: Those of `inputs` that only some calls give. They come last in the signature, so they are given by name.
+    optional: list[str]
     parameters: list[Parameter] = field(default_factory=list)
     #: The new place of each attribute that went into a list.
     moved: dict[str, str] = field(default_factory=dict)
@@ -85,7 +87,8 @@ class Definitions:
         for index, name in enumerate(definition.inputs):
             if name in given:
                 text = (replaced or {}).get(name, given[name].text)
-                if len(positional) == index and not given[name].is_switch and not text[0].isdigit():
+                is_named = name in definition.optional or given[name].is_switch or text[0].isdigit()
+                if len(positional) == index and not is_named:
                     positional.append(text)
                 else:
                     named[name] = text
@@ -177,7 +180,7 @@ class Definitions:
             name = re.sub(r"^(create|build|make|add)_(?=[a-z])", "", name)
             name = "".join(word[:1].upper() + word[1:] for word in name.split("_"))
             name = name_of(invocation) if name.lower() == name_of(invocation).lower() != name_of(invocation) else name
-        definition = Definition(self._free(name, is_layer), inputs)
+        definition = Definition(self._free(name, is_layer), inputs, optional)
         for body in bodies:
             self.of_body[body] = definition
             if instance := self._instance(body):
@@ -186,10 +189,10 @@ class Definitions:
         merger = _Merger(definition, statements, {body: self._instance(body) for body in bodies})
         body_lines = merger.merged(statements, in_call=True)
         if is_layer:
-            source = self._class(definition, merger, body_lines, optional, bodies)
+            source = self._class(definition, merger, body_lines, bodies)
         else:
             lines = [*_docstring(invocation), *polish.with_direct_return(body_lines)]
-            source = [f"def {definition.name}({_signature(definition, optional, bodies)}):", *indented(lines)]
+            source = [f"def {definition.name}({_signature(definition, bodies)}):", *indented(lines)]
         self.module.define(definition.name, "\n".join(source))
 
     def _free(self, name: str, is_class: bool) -> str:
@@ -206,9 +209,7 @@ class Definitions:
                 yield from self.structure.origin_comment(variables, instance.invocations[0], self.module)
                 yield f"self.{attribute} = {self.constructor_of(member, self.module)}"
 
-    def _class(
-        self, definition: Definition, merger: _Merger, body: list[str], optional: list[str], bodies: list[Body]
-    ) -> list[str]:
+    def _class(self, definition: Definition, merger: _Merger, body: list[str], bodies: list[Body]) -> list[str]:
         instances = {each: instance for each in bodies if (instance := self._instance(each))}
         declared = {instance: merging.parse(list(self._declarations(instance))) for instance in set(instances.values())}
         constructor = merger.merged({each: declared[instance] for each, instance in instances.items()}, in_call=False)
@@ -219,9 +220,9 @@ class Definitions:
             (each for each in definition.parameters if each.is_setting), key=lambda each: not merger.is_shared(each)
         )
         declarations = [each.name if merger.is_shared(each) else f"{each.name}=None" for each in taken_by_constructor]
-        kept = [f"self.{each.name} = {each.name}" for each in taken_by_constructor if each.is_read_in_call]
         is_model = any(instance.owner is self.structure.trainer for instance in instances.values())
-        signature = _signature(definition, optional, bodies) or "training=False"
+        kept = [f"self.{each.name} = {each.name}" for each in taken_by_constructor if each.is_read_in_call or is_model]
+        signature = _signature(definition, bodies) or "training=False"
         return [
             *(["@keras.saving.register_keras_serializable()"] if is_model else []),
             f"class {definition.name}({'keras.Model' if is_model else 'layers.Layer'}):",
@@ -231,7 +232,14 @@ class Definitions:
             "",
             f"    def call(self, {signature}):",
             *indented(indented(polish.with_direct_return(body))),
+            *(indented(_get_config(taken_by_constructor)) if is_model and taken_by_constructor else []),
         ]
+
+
+def _get_config(parameters: list[Parameter]) -> list[str]:
+    """Keras remembers a layer's arguments by itself, but not a model's, and a .keras file needs them."""
+    items = ", ".join(f"{each.name!r}: self.{each.name}" for each in parameters)
+    return ["", "def get_config(self):", f"    return super().get_config() | {{{items}}}"]
 
 
 def is_trainable(layer: Layer, structure: Structure) -> bool:
@@ -250,11 +258,11 @@ def _word_for(layer: Layer, weight: str) -> str:
     )
 
 
-def _signature(definition: Definition, optional: list[str], bodies: list[Body]) -> str:
-    required = [name for name in definition.inputs if name not in optional]
+def _signature(definition: Definition, bodies: list[Body]) -> str:
+    required = [name for name in definition.inputs if name not in definition.optional]
     others = [each for each in definition.parameters if not each.is_setting]
     required += [each.name for each in others if len(each.values) == len(bodies)]
-    optional = [*optional, *(each.name for each in others if each.name not in required)]
+    optional = [*definition.optional, *(each.name for each in others if each.name not in required)]
     # Callers leave these out where they have their defaults.
     last = {name: value for name, value in (("training", False), ("update", True)) if name in required + optional}
     declared = [*(name for name in required if name not in last), *(f"{x}=None" for x in optional if x not in last)]

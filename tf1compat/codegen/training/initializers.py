@@ -89,6 +89,9 @@ def _random(kind: str, scale: float, offset: float, shape: list[int]) -> str:
 
 def _by_fans(kind: str, scale: float, shape: list[int]) -> str | None:
     """The initializer whose spread follows the variable's shape, if that is where `scale` came from."""
+    # The default deviation, which would pass for He's wherever a fan is 2.
+    if scale == 1 and kind != "RandomUniform":
+        return None
     field = math.prod(shape[:-2])
     fan_in, fan_out = (shape[0], shape[0]) if len(shape) == 1 else (shape[-2] * field, shape[-1] * field)
     fans = {"fan_avg": (fan_in + fan_out) / 2, "fan_in": fan_in, "fan_out": fan_out}

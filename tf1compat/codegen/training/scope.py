@@ -113,6 +113,8 @@ class Scope:
         self.given: frozenset[str] = frozenset().union(*(method.given for method in methods))
         self.fetched = {tensor.name for method in methods for tensor in method.fetched}
         self.trainable = {variable.op for variable in self.graph.get_collection("trainable_variables")}
+        #: Such as the counts of a metric, which belong to no model.
+        self.local = {variable.op for variable in self.graph.get_collection("local_variables")}
         self.written = {steps.written_variable(op) for op in self.needed if steps.writes_variable(op)}
         self.calls = [call for call in self.trace.calls if not self.needed.isdisjoint(call.ops)]
         #: The calls that belong to a step and not to the model.

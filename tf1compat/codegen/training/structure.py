@@ -213,7 +213,8 @@ class Structure:
 
     def _is_weight(self, variable: Op) -> bool:
         source = self.scope.variables.get(variable)
-        return variable in self.scope.trainable or (source is not None and bool(source.shape.rank))
+        is_array = source is not None and bool(source.shape.rank)
+        return variable in self.scope.trainable or (is_array and variable not in self.scope.local)
 
     def _identities(self) -> dict[Invocation, object]:
         """For each call that uses variables, a value that is equal for calls of one instance."""

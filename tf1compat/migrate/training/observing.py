@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import linecache
+import os
+import re
 import sys
 import threading
 from collections import defaultdict
@@ -24,6 +27,8 @@ from tf1compat.pipeline.wiring import Wiring
 from tf1compat.program import launcher
 from tf1compat.program.looking import Looking
 from tf1compat.training import notes
+
+_FINDS_LATEST = re.compile(r"\b(latest_checkpoint|get_checkpoint_state)\(")
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Observer:
         self.stack: list[Frame] = []
         #: The variables that the script loaded or assigned before it trained, each with the line that did it.
         self.preset: dict[Op, Location | None] = {}
+        #: The folder in which the script looked for its latest checkpoint, if it restored everything from there.
+        self.resumed_from: str | None = None
         #: For each of the user's lines that made a run, the sets of tensors that it fed.
         self.feeds: dict[Location | None, set[frozenset[tf.Tensor]]] = defaultdict(set)
         self.flags = Flags()
@@ -72,12 +79,31 @@ class Observer:
         # A Supervisor that finds a checkpoint in its own folder resumes from it, and so will the new program.
         if any(frame.f_code.co_name == "_restore_checkpoint" for frame in _frames()):
             return
+        if folder := _folder_resumed_by(run):
+            self.resumed_from = folder
+            return
         graph = run.session.graph
         collected = [*graph.get_collection("variables"), *graph.get_collection("local_variables")]
         initializers = {variable.initializer for variable in collected}
         for write in filter(steps.writes_variable, run.needed_ops()):
             if write not in initializers or write.inputs[1].name in run.fed_names:
                 self.preset[steps.written_variable(write)] = current_user_line()
+
+
+def _folder_resumed_by(run: sessions.Run) -> str | None:
+    """The folder, if this run restores every variable from a checkpoint that the script found to be its latest."""
+    needed = run.needed_ops()
+    if not any(ops.kind(op) == "Restore" for op in needed) or len(run.feeds) != 1:
+        return None
+    restored = {steps.written_variable(op) for op in needed if steps.writes_variable(op)}
+    if not restored >= {each.op for each in run.session.graph.get_collection("variables")}:
+        return None
+    callers = {frame.f_code.co_filename for frame in _frames() if is_user_file(frame.f_code.co_filename)}
+    if not any(_FINDS_LATEST.search(line) for file in callers for line in linecache.getlines(file)):
+        return None
+    prefix = os.path.normpath(tf.compat.as_str(np.asarray(*run.feeds.values()).item()))
+    folder = os.path.dirname(prefix) or "."
+    return folder if os.path.normpath(tf.train.latest_checkpoint(folder) or "") == prefix else None
 
 
 def _note_batches(run: sessions.Run) -> bool:

@@ -83,6 +83,9 @@ def write(training: Training, observer: Observer, script: Script, project: str, 
         }
     training_source = main_module.loop_source(loop, written, iterators)
     resumes_from = loops.folder() if loops.services.save_seconds or loops.services.save_steps else None
+    if observer.resumed_from and not resumes_from:
+        resumes_from = _folder_source(observer.resumed_from, flags)
+        notes.append(f"Like the script, it resumes from the latest checkpoint in {observer.resumed_from}.")
     model_source = "\n".join(module.definitions() for module in written.modules.values())
     read = set(re.findall(r"\bflags\.(\w+)", "\n".join([training_source, model_source, resumes_from or ""])))
     fixed = observer.flags.fixed(_accounting(loop), read, _built_in(methods, pipelines, model_source))
@@ -147,6 +150,13 @@ def _loop_and_model(loops: Loops, training: Training) -> tuple[Loop, list[Run], 
             guilty = [run for run in used if run.method.name == getattr(error, "method", run.method.name)]
             if not loops.give_up([run for run in guilty if not run.trains], str(error.args[0]).rstrip(".")):
                 raise
+
+
+def _folder_source(folder: str, flags: Mapping[str, Flag]) -> str:
+    """The flag that names a folder, or else its path."""
+    places = {name: flag.value for name, flag in flags.items() if isinstance(flag.value, str) and flag.value}
+    named = [name for name, place in places.items() if os.path.abspath(place) == os.path.abspath(folder)]
+    return f"flags.{named[0]}" if len(named) == 1 else repr(folder)
 
 
 def _towers(training: Training) -> list[str]:
