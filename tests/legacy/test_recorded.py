@@ -19,6 +19,12 @@ CASES = [
 ]
 #: The functions of which some call in a sweep has another outcome than it had, by cause.
 DIFFERING = {
+    "tf115_sweep": {
+        "raises on arguments that it should never have taken": "angle bincount unravel_index math.reduce_variance",
+        "differs only for values out of its range": """clip_by_norm random_gamma image.adjust_brightness
+            image.adjust_jpeg_quality image.random_jpeg_quality""",
+        "has the sign of Keras and of 1.13, and says so": "keras.losses.cosine",
+    },
     "tf012_sweep": {
         "raises on arguments that it should never have taken": """histogram_fixed_width matrix_band_part nn.softplus
             nn.softsign image.grayscale_to_rgb train.natural_exp_decay""",

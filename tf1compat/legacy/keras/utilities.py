@@ -82,6 +82,13 @@ def cosine_loss(y_true: Any, y_pred: Any, axis: int = -1) -> tf.Tensor:
     return losses.cosine_similarity(y_true, y_pred, axis)
 
 
+class CosineSimilarity(losses.CosineSimilarity):
+    """Only 1.14 and 1.15 had this class, and there it was the similarity itself. Today it is minus that."""
+
+    def call(self, y_true: Any, y_pred: Any) -> tf.Tensor:
+        return -super().call(y_true, y_pred)
+
+
 def obtain_input_shape(*args: Any, include_top: bool | None = None, **options: Any) -> tuple[int | None, ...]:
     """Up to Keras 2.0.8, `require_flatten` was called `include_top`."""
     if include_top is not None:

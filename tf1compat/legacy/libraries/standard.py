@@ -60,7 +60,9 @@ def fdopen(fd: int, mode: str = "r", buffering: int = -1, *args: Any, **options:
     """Python 2 let text be unbuffered, which scripts asked of their standard output."""
     if buffering or "b" in mode:
         return os.fdopen(fd, mode, buffering, *args, **options)
-    return io.TextIOWrapper(os.fdopen(fd, f"{mode}b", 0), *args, **options, write_through=True)
+    stream = io.TextIOWrapper(os.fdopen(fd, f"{mode}b", 0), *args, **options)
+    stream.reconfigure(write_through=True)
+    return stream
 
 
 def import_module(name: str, package: str | None = None) -> ModuleType:

@@ -121,7 +121,7 @@ def _taking_text(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **options: function(*map(as_bytes, args), **options)
 
 
-pack, unpack, unpack_from = map(_taking_text, (struct.pack, struct.unpack, struct.unpack_from))
+pack, unpack, unpack_from = _taking_text(struct.pack), _taking_text(struct.unpack), _taking_text(struct.unpack_from)
 b64encode = _taking_text(base64.b64encode)
 
 

@@ -48,9 +48,10 @@ NAMES = {
     **ours(
         f"{_TF}.losses",
         "keras.utilities",
-        "cosine=cosine_loss cosine_proximity=cosine_loss cosine_similarity=cosine_loss",
+        "cosine=cosine_loss cosine_proximity=cosine_loss cosine_similarity=cosine_loss CosineSimilarity",
     ),
     **ours(f"{_TF}.preprocessing.image", "keras.pictures", "apply_affine_transform"),
+    **moved("keras.losses", f"{_SOURCE}.losses:", "CosineSimilarity"),
     **moved("keras.losses", f"{_SOURCE}.losses:", "cosine=cosine_similarity cosine_proximity=cosine_similarity"),
     **moved("keras", "keras.models", "Input Model Sequential"),
     **ours("keras", "keras.backend", "__version__=VERSION"),

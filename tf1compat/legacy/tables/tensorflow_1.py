@@ -35,6 +35,7 @@ NAMES = {
     **ours("tensorflow", "tf.casts", "cast"),
     **ours("tensorflow.dtypes", "tf.casts", "cast"),
     **ours("tensorflow.image", "tf.casts", "convert_image_dtype"),
+    **ours("tensorflow", "tf.old_members", "realdiv truncatediv=realdiv"),
     **ours("tensorflow.app", "tf.flags", "run"),
     **moved("tensorflow", "tensorflow.python", "pywrap_tensorflow"),
     **ours("tensorflow.config", "tf.devices", "experimental_list_devices=device_names"),

@@ -41,6 +41,12 @@ def restore() -> None:
     v1.SparseTensor.__init__ = construct_with_shape
 
 
+def realdiv(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
+    """This and `truncatediv` were one kernel, which divided floats exactly and rounded integers toward zero."""
+    x = tf.convert_to_tensor(x, dtype_hint=getattr(y, "dtype", None))
+    return (tf.truncatediv if x.dtype.is_integer else tf.realdiv)(x, y, name)
+
+
 def in_graph_mode() -> bool:
     return not tf.executing_eagerly()
 

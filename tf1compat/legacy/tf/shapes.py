@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +30,7 @@ def _as_size(value: Any) -> Any:
     """`channels / 2` was a valid size on Python 3 too, if it was whole. So were the digits read from a file."""
     if isinstance(value, str | bytes) and value.strip().isdigit():
         return int(value)
-    return int(value) if isinstance(value, numbers.Real) and value % 1 == 0 else value
+    return math.floor(value) if isinstance(value, numbers.Real) and value % 1 == 0 else value
 
 
 def _on_a_picture(function: Callable[..., tf.Tensor], image: Any, *args: Any, **options: Any) -> tf.Tensor:
