@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import importlib
 import pkgutil
+import sys
 from types import ModuleType
 from typing import Any
 
+from tf1compat._locations import is_user_file
 from tf1compat.legacy import tables
 from tf1compat.legacy.tables.rows import OURS
 
@@ -23,6 +25,13 @@ class Facade(ModuleType):
         object.__setattr__(self, "_facade_bases", bases)
         for inherited in ("__doc__", "__loader__", "__package__", "__spec__"):
             vars(self)[inherited] = vars(bases[0]).get(inherited) if bases else None
+
+    @property
+    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+        """A script that goes through this, as for all of contrib's cells, must find the names it has not used yet."""
+        if self.__name__.startswith("tensorflow.contrib.") and is_user_file(sys._getframe(1).f_code.co_filename):
+            _star_names(self)
+        return vars(ModuleType)["__dict__"].__get__(self)  # type: ignore[no-any-return]
 
     def __getattr__(self, name: str) -> Any:
         value = _look_up(self, name)

@@ -10,6 +10,7 @@ _PROBABILITY = f"{OURS}.contrib.distributions.probability:tfp"
 MODULES = {
     f"{_DISTRIBUTIONS}.bijectors": (f"{_PROBABILITY}.bijectors",),
     _DISTRIBUTIONS: ("tensorflow.distributions",),
+    **aliases(f"{_DISTRIBUTIONS}.python.ops", "bernoulli categorical", _DISTRIBUTIONS),
     f"{_C}.signal": ("tensorflow.signal",),
     **aliases(f"{_C}.image.python.ops", "image_ops", f"{_C}.image"),
 }
