@@ -140,11 +140,15 @@ def _wrong_gradients(failure: Failure, seen: Inspection, call: CallSeen) -> dict
     """By link, the port's gradient and the script's, where the port takes none that agrees."""
     wrong, taken = {}, seen.record.outcome.gradients or {}
     blur = failure.trial.share_of_step(failure.trial.allowed)[failure.offset]
+    errors = failure.trial.share_of_step(failure.trial.table("error"))[failure.offset]
     for position, link in enumerate(failure.trial.pairing.links):
         olds = [each[position] for each in call.gradients if position in each]
         if olds and link.new in taken and not failure.trial.is_noise[position]:
             olds, news = [np.mean(olds, axis=0), np.sum(olds, axis=0), *olds], taken[link.new]
             share = _GRADIENT_TOLERANCE if not failure.in_loss else 1e-4
+            if position in failure.links:
+                # A gradient that is off by as much as the update accounts for it.
+                share = min(share, max(errors[position] / 2, 1e-4))
             share = max(share, min(blur[position], 0.1) - failure.trial.sides.tolerance)
             if not any(
                 norm(new - old) <= share * norm(old) + 1e-7 * failure.trial.conditions.gradient_scale
@@ -245,7 +249,7 @@ def _of_one_update(failure: Failure, seen: Inspection, position: int) -> Reason:
         finding = f": the port follows {optimizer.kind} {mistake.finding}"
         if mistake.trap == "momentum-includes-rate":
             finding += f", and the rate changed at step {record.number:,}"
-        return Reason(finding, mistake.trap)
+        return Reason(finding, _rate_trap(failure, optimizer) if mistake.trap == "learning-rate" else mistake.trap)
     raw = [each[position] for call in seen.calls for each in call.gradients if position in each]
     is_clipped = len(raw) == 1 and norm(raw[0] - last.gradients[position]) > 1e-4 * norm(raw[0])
     if failure.trial.conditions.gradient_scale > 1:

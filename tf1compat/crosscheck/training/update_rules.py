@@ -129,12 +129,10 @@ def mistake_behind(
     best = int(np.nan_to_num(left, nan=np.inf).argmin())
     # A wrong count scales the update just as a wrong rate does, so it must fit closely.
     share = 0.01 if mistakes[best].trap == "adam-step-count" else 0.2
-    if left[best] < share * np.linalg.norm(observed):
-        return mistakes[best]
-    # With momentum, a new rate scales only the latest part of the update.
-    extra = float(observed @ per_rate / (per_rate @ per_rate)) if per_rate.any() else 0.0
-    is_late = not own[0].is_in_last_step and own[-1].settings.get("momentum")
-    if rule is _rmsprop and is_late and np.linalg.norm(observed - extra * per_rate) < 0.02 * np.linalg.norm(observed):
-        rate = own[-1].settings["learning_rate"]
-        return Mistake("learning-rate", {}, f"at a rate of {rate * (1 + extra):.4g}, where the script's is {rate:.4g}")
-    return None
+    # With momentum, a rate that has just gone wrong resembles other mistakes.
+    if own[-1].settings.get("momentum") and not own[0].is_in_last_step and per_rate.any():
+        extra, rate = float(observed @ per_rate / (per_rate @ per_rate)), own[-1].settings["learning_rate"]
+        if np.linalg.norm(observed - extra * per_rate) < min(0.02 * np.linalg.norm(observed), left[best] / 2):
+            finding = f"at a rate of {rate * (1 + extra):.4g}, where the script's is {rate:.4g}"
+            return Mistake("learning-rate", {}, finding)
+    return mistakes[best] if left[best] < share * np.linalg.norm(observed) else None
