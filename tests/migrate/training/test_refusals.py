@@ -53,6 +53,27 @@ def test_a_line_that_is_left_out_is_listed_and_a_built_in_flag_is_named(cli, scr
     assert "# TODO: train.py:13" in (tmp_path / "new/train.py").read_text()
 
 
+@pytest.mark.slow
+def test_nothing_uses_the_result_of_a_function_that_has_lost_it(cli, script, tmp_path):
+    source = """
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [1, 3])
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(tf.layers.dense(x, 2)))
+        def run_epoch(sess):
+            sess.run(train, {x: [[1, 2, 3]]})
+            return len(sess.graph.get_operations())
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for epoch in range(3):
+                size = run_epoch(sess)
+                print("%d ops" % size)
+    """
+    result = cli("migrate", "--training", "--no-verify", "-o", "new", script(source), timeout=600)
+    assert "it needs the result of `run_epoch`" in result.stdout and "it needs `size`" in result.stdout
+    written = (tmp_path / "new/train.py").read_text()
+    assert "        run_epoch()\n" in written and "%d ops" not in written
+
+
 def test_an_unread_variable_goes_and_its_effect_stays():
     tree = ast.parse(
         "class A:\n size = 1\n def f(self): pass\ndef train(file):\n a = time.time()\n b = file.readline()"

@@ -199,7 +199,7 @@ class _OneGradient(Body):
                 "adjusted", "\n".join([f"({', '.join(self._names)}):", *indented(text.split("\n"))])
             )
             text = call(name, *targets, *(argument.text for argument in self.arguments))
-        iterated = lists[0] if len(lists) == 1 else call("zip", *lists)
+        iterated = lists[0] if len(lists) == 1 else call("zip", *lists, strict=True)
         return f"[{text.removeprefix('return ')} for {', '.join(targets)} in {iterated}]"
 
     def _parameter(self, made: LibraryCall | None) -> str:

@@ -104,7 +104,8 @@ def roll(constructor: list[str], body: list[str], taken: set[str]) -> tuple[list
             constructor = [line for line in constructor if line not in map(declared.get, column[1:])]
             moved |= {name: f"{plural}[{index}]" for index, name in enumerate(column)}
         iterated = ", ".join(f"self.{name}" for name in lists)
-        result.append(f"for {', '.join(variables)} in {f'zip({iterated})' if len(lists) > 1 else iterated}:")
+        iterated = f"zip({iterated}, strict=True)" if len(lists) > 1 else iterated
+        result.append(f"for {', '.join(variables)} in {iterated}:")
         result += [f"    {line}" for line in text.split("\n")]
         start += len(chunks) * len(chunks[0])
     return constructor, result, moved

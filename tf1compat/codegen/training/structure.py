@@ -6,6 +6,7 @@ A function is inlined into its caller if it holds part of the training step, or 
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 from collections import Counter, defaultdict
@@ -71,7 +72,7 @@ class Structure:
         self._hoisted: set[Op | Invocation] = set()
         self._inline_steps()
         self._separate_losses()
-        while self._inline_sharers() or self._inline_wrappers():
+        while self._inline_sharers() or self._inline_rivals() or self._inline_wrappers():
             pass
         self._gather_network()
         self.trainer = Instance([self.root])
@@ -244,19 +245,32 @@ class Structure:
         self._inlined |= sharers
         return bool(sharers)
 
-    def _gather_network(self) -> None:
-        """Where the script calls layers at its top level, make one model of them and of all that leads to them."""
+    @functools.cached_property
+    def _network_reads(self) -> list[tuple[Op, Layer | Op]]:
+        """The uses of layers and weights, but for those that come after an update, or only serve to clip a weight."""
         scope = self.scope
         updates = [op for call in scope.step_calls for op in call.ops if op in scope.needed]
-        updates += [
+        writes = [
             op for op in scope.forward if steps.writes_variable(op) and steps.written_variable(op) in scope.trainable
         ]
-        later = ops.descendants(updates, scope.needed)
-        weighted = [
-            op
-            for op, member in self._reads
-            if op not in later and (isinstance(member, Layer) or self._is_weight(member))
-        ]
+        fetched = (tensor for method in scope.methods for tensor in method.fetched if tensor.op not in writes)
+        clipping = steps.needed_ops(writes, scope.given) - steps.needed_ops([*updates, *fetched], scope.given)
+        others = ops.descendants([*updates, *writes], scope.needed) | clipping
+        return [(op, x) for op, x in self._reads if op not in others and (isinstance(x, Layer) or self._is_weight(x))]
+
+    def _inline_rivals(self) -> bool:
+        """Inline the calls that use a layer which the top level uses too. False if none do.
+
+        A class that builds its own training step is inlined, and its second instance, for validation, must follow.
+        """
+        direct = {member for op, member in self._network_reads if self.home(op) is self.root}
+        rivals = {self.home(op) for op, member in self._network_reads if member in direct} - {self.root}
+        self._inlined |= rivals
+        return bool(rivals)
+
+    def _gather_network(self) -> None:
+        """Where the script calls layers at its top level, make one model of them and of all that leads to them."""
+        scope, weighted = self.scope, [op for op, _ in self._network_reads]
         direct = [op for op in weighted if self.home(op) is self.root]
         if not direct:
             return

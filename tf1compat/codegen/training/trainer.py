@@ -24,6 +24,8 @@ from tf1compat.graph.ops import Op
 
 #: Stands for a member's attributes until the classes are written, which may put some into lists.
 _MEMBER = re.compile(r"\bM(\d+)_\b")
+#: Where the old optimizers kept their learning rate.
+_RATES = ("_lr", "_learning_rate")
 
 
 class Trainer:
@@ -50,7 +52,9 @@ class Trainer:
             assert isinstance(member, tf.Operation)
             is_step = member in {each.op for each in self.scope.graph.get_collection("global_step")}
             name = self.structure.names_in(self.structure.root).get(member.outputs[0].name)
-            name = "global_step" if is_step else name or word_for(member)
+            olds = [each.arguments["self"] for each in self.scope.step_calls if each.name == "apply_gradients"]
+            is_rate = any(variable_behind(getattr(x, key, None)) is member for x in olds for key in _RATES)
+            name = "global_step" if is_step else name or ("learning_rate" if is_rate else word_for(member))
             self.structure.owner_of[member], self.own[member] = self.structure.trainer, self._attribute(name)
         if member not in self._members:
             self._members.append(member)

@@ -41,6 +41,8 @@ OWN_NAMES = frozenset(_OWN.split())
 _HARMFUL = "system popen exec spawn kill remove unlink rmdir rename replace truncate"
 _NEVER_CARRIED = ("shutil", "subprocess", *(f"os.{name}" for name in _HARMFUL.split()))
 _LONGEST_LITERAL = 400
+#: Stands among the lost variables for what a function returns.
+_RESULT = "return"
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Carrier:
         self._modules = {id(each.globals): each for each in stack if each.locals is each.globals}
         self._lost: dict[object, set[str]] = defaultdict(set)
         #: Why each statement was first left out. In a later pass it may only miss what it would have set itself.
-        self._causes: dict[ast.stmt, str] = {}
+        self._causes: dict[tuple[object, ast.stmt], str] = {}
 
     def carry(self, set_up: list[tuple[ast.stmt, Namespace]]) -> tuple[list[ast.stmt], Carried]:
         """The new statements. `set_up` has earlier statements that are wanted for their effect, if they can be had."""
@@ -83,6 +85,8 @@ class Carrier:
             self._provided: dict[str, object] = {}
             self._taken: dict[ast.stmt, list[ast.stmt]] = {}
             self._helpers: dict[object, tuple[str, list[Run]]] = {}
+            #: The new names of the functions whose `return` was left out.
+            self._resultless: set[str] = set()
             self._depth = 0
             #: The counters of the loops that are written out, pass by pass.
             self._unrolled: dict[tuple[Namespace, str], Any] = {}
@@ -102,7 +106,7 @@ class Carrier:
             try:
                 self._provide(name, self._top)
             except (NotCarried, Needless):
-                self._lost[self._top.code].add(name)
+                self._lost[self._top.key].add(name)
 
     def _try_earlier(self, earlier: ast.stmt, where: Namespace) -> None:
         try:
@@ -126,19 +130,22 @@ class Carrier:
         return found
 
     def _leave_out(self, old: ast.stmt, where: Namespace, reason: str) -> list[ast.stmt]:
-        names, reason = values.stored_names(old) - {"_"}, self._causes.setdefault(old, reason)
+        names, reason = values.stored_names(old) - {"_"}, self._causes.setdefault((where.key, old), reason)
+        if any(isinstance(node, ast.Return) and node.value for node in ast.walk(old)):
+            names.add(_RESULT)
         self._holdings.follow(old, None, where)
         attributes = (
             node for node in ast.walk(old) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
         )
-        self._lost[where.code] |= names | set(map(ast.unparse, attributes))
+        self._lost[where.key] |= names | set(map(ast.unparse, attributes))
         self._note_lines(old, where)
         self.carried.left_out[where.place(old)] = reason
         remark = re.sub(r"/\S*/(?=[^/\s]+:\d)", "", f"TODO: {where.place(old)} was not carried over: {reason}.")
         self.carried.dropped_with |= {
             Location(where.filename, n): where.place(old) for n in script_source.lines_of(old)
         }
-        return [ast.Expr(ast.Name(line, ast.Load())) for line in comment(remark, 4)]
+        lines: list[ast.stmt] = [ast.Expr(ast.Name(line, ast.Load())) for line in comment(remark, 4)]
+        return [*lines, ast.Return(None)] if isinstance(old, ast.Return) else lines
 
     def _note_lines(self, old: ast.stmt, where: Namespace) -> None:
         self.carried.lines.update(Location(where.filename, line) for line in script_source.lines_of(old))
@@ -150,7 +157,7 @@ class Carrier:
             # A function or a module is brought along where it is used.
             raise Needless
         elif isinstance(old, ast.Global | ast.Nonlocal):
-            self._lost[where.code].update(old.names if where is not self._top else ())
+            self._lost[where.key].update(old.names if where is not self._top else ())
             raise Needless
         elif isinstance(old, ast.ClassDef):
             raise NotCarried("it defines a class")
@@ -159,9 +166,22 @@ class Carrier:
         else:
             new = self._calls.statement(old, where, self) or [self._with_children(old, where)]
             self._holdings.follow(old, new[0], where)
+        new = self._without_lost_results(old, new, where)
         self._note_lines(old, where)
         for node in (node for each in new for node in ast.walk(each)):
             self.carried.origins.setdefault(node, where.place(old))
+        return new
+
+    def _without_lost_results(self, old: ast.stmt, new: list[ast.stmt], where: Namespace) -> list[ast.stmt]:
+        """A function that has lost its result is still called, since it trains, but nothing may use the result."""
+        nodes = [node for each in new for node in ast.walk(each)]
+        bare = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes:
+            if isinstance(node, ast.Call) and node not in bare and getattr(node.func, "id", "") in self._resultless:
+                reason = f"it needs the result of `{ast.unparse(node.func)}`, which comes from a line that was not"
+                if getattr(new[0], "value", None) is not node:
+                    raise NotCarried(reason)
+                return [ast.Expr(node), *self._leave_out(old, where, reason)]
         return new
 
     def _compound(self, old: Any, where: Namespace) -> list[ast.stmt]:
@@ -304,7 +324,7 @@ class Carrier:
             return literal
         if is_own and isinstance(old.ctx, ast.Load) and self._holdings.is_gathered(old.id, owner):
             raise NotCarried(f"it uses `{old.id}`")
-        if isinstance(old.ctx, ast.Load) and old.id in self._lost[owner.code]:
+        if isinstance(old.ctx, ast.Load) and old.id in self._lost[owner.key]:
             raise NotCarried(f"it needs `{old.id}`, which is set by a line that was not")
         if not is_own and isinstance(old.ctx, ast.Load):
             if old.id == "xrange" or value is range:
@@ -369,13 +389,13 @@ class Carrier:
             return None
         if self._is_plain_object(root, where):
             return None
-        if text not in self._lost[where.code] and (name := self._as_variable(text, where)):
+        if text not in self._lost[where.key] and (name := self._as_variable(text, where)):
             return ast.Name(name, old.ctx)
         if isinstance(holder, ModuleType) and isinstance(value, type | FunctionType) and values.is_users(value):
             return ast.Name(self._copy(value), ast.Load())
         if isinstance(holder, type) and isinstance(old, ast.Attribute) and callable(value):
             return ast.Attribute(ast.Name(self._copy(holder), ast.Load()), old.attr, old.ctx)
-        if isinstance(old.ctx, ast.Load) and text not in self._lost[where.code] and (literal := _literal(value)):
+        if isinstance(old.ctx, ast.Load) and text not in self._lost[where.key] and (literal := _literal(value)):
             return expression(self._calls.path(value)) if isinstance(value, str) else literal
         raise NotCarried(f"it uses `{text}`")
 
@@ -476,7 +496,7 @@ class Carrier:
             return
         self._taken[earlier] = []
         bound, left_out, runs = self._bound.get(where, set()), dict(self.carried.left_out), len(self.carried.runs)
-        lost, lines = copy.deepcopy(self._lost[where.code]), set(self.carried.lines)
+        lost, lines = copy.deepcopy(self._lost[where.key]), set(self.carried.lines)
         # Its loop variables are its own. All else that it reads was set before it.
         inner = [
             node
@@ -490,7 +510,7 @@ class Carrier:
                 raise NotCarried(reasons[0])
         except (NotCarried, Needless):
             del self._taken[earlier], self.carried.runs[runs:]
-            self.carried.left_out, self._lost[where.code] = left_out, lost
+            self.carried.left_out, self._lost[where.key] = left_out, lost
             self.carried.lines = {
                 line
                 for line in self.carried.lines
@@ -555,11 +575,16 @@ class Carrier:
                 fixed[name] = value
             else:
                 passed[name] = self.expression(argument, where)
-        name = self._helper(function, definition, fixed, {key: where.value(given[key]) for key in passed})
+        name = self._helper(old, function, definition, fixed, {key: where.value(given[key]) for key in passed})
         return ast.Call(ast.Name(name, ast.Load()), list(passed.values()), [])
 
     def _helper(
-        self, function: FunctionType, definition: ast.FunctionDef, fixed: dict[str, Any], given: dict[str, Any]
+        self,
+        call: ast.Call,
+        function: FunctionType,
+        definition: ast.FunctionDef,
+        fixed: dict[str, Any],
+        given: dict[str, Any],
     ) -> str:
         """`given` has the last value of each parameter that stays."""
         parameters = list(given)
@@ -568,9 +593,8 @@ class Carrier:
         if key not in self._helpers:
             cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
             known = {name: cell.cell_contents for name, cell in cells if "empty" not in repr(cell)} | fixed
-            inner = Namespace(
-                function.__code__, function.__code__.co_filename, function.__globals__, known, body=definition.body
-            )
+            code = function.__code__
+            inner = Namespace(code, code.co_filename, function.__globals__, known, body=definition.body, variant=call)
             self._bound[inner] = {*parameters, *values.stored_names(*definition.body)}
             # A parameter must not be taken for a global of the same name.
             inner.locals |= {each: examples.get(each, UNKNOWN) for each in self._bound[inner] - known.keys()}
@@ -592,6 +616,8 @@ class Carrier:
             self._define(new, is_pure=not own_runs)
             self._holdings.returned[name] = self._holdings.returned.get(inner)
             self._helpers[key] = name, own_runs
+            if _RESULT in self._lost[inner.key]:
+                self._resultless.add(name)
         name, own_runs = self._helpers[key]
         self.carried.runs += own_runs
         return name

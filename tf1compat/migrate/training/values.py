@@ -39,6 +39,13 @@ class Namespace:
     at_start: dict[str, Any] = field(default_factory=dict)
     #: The line that it was on then.
     line: int = 0
+    #: Tells apart the copies of one function, such as those for training and for validation.
+    variant: object = None
+
+    @property
+    def key(self) -> object:
+        """The same for the namespaces that each pass over the loop makes for one call."""
+        return self.code, self.variant
 
     def place(self, node: ast.stmt | ast.expr) -> Location:
         return Location(self.filename, node.lineno)
