@@ -57,6 +57,12 @@ NAMES = {
     ),
     **ours("tensorflow", "tf.old_arguments", "concat split sparse_split reverse zeros_initializer ones_initializer"),
     **ours("tensorflow", "tf.old_arguments", "RegisterGradient"),
+    **ours(
+        "tensorflow.contrib.losses",
+        "contrib.losses",
+        """absolute_difference compute_weighted_loss cosine_distance hinge_loss log_loss mean_pairwise_squared_error
+        mean_squared_error sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy""",
+    ),
     **ours("tensorflow.image", "tf.old_arguments", "resize_images"),
     **ours("tensorflow.train", "tf.old_arguments", "SyncReplicasOptimizer"),
     **ours(
