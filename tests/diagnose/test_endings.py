@@ -62,6 +62,25 @@ def test_run_names_the_cause(cli, tmp_path, body, words):
     assert_says(messages(done.stderr), *words)
 
 
+@pytest.mark.parametrize("restarts", [True, False])
+def test_an_empty_second_pass_is_explained_though_the_script_catches_its_end(cli, tmp_path, restarts):
+    body = f"""
+        batch = inputs(num_epochs=1)
+        sess, coord, threads = start()
+        for again in (False, {restarts}):
+            if again:
+                coord.join(threads)
+                tf.train.start_queue_runners(sess, coord)
+            try:
+                while True:
+                    sess.run(batch)
+            except tf.errors.OutOfRangeError:
+                coord.request_stop()
+    """
+    done = cli("run", prepare(tmp_path, body), timeout=60)
+    assert (done.returncode, "the runners were restarted here" in done.stderr) == (0, restarts), done.stderr
+
+
 @pytest.mark.parametrize(("inside", "status"), [("batch + 1", 1), ("batch", 0)])
 def test_doctor_sees_a_graph_that_grows(cli, tmp_path, inside, status):
     body = f"batch = inputs()\nsess = start()[0]\nwhile True:\n    sess.run({inside})"

@@ -55,6 +55,8 @@ class Activity:
         #: By thread, the step that it is inside.
         self.waiting: dict[int, Run] = {}
         self.has_had_session = False
+        #: Where runners were started again for input that had run out, and that then ran out again.
+        self.futile_restart: str | None = None
         self.sessions: weakref.WeakSet[Session] = weakref.WeakSet()
         self.writers: weakref.WeakKeyDictionary[tf.io.TFRecordWriter, OpenWriter] = weakref.WeakKeyDictionary()
         #: By real path, the files that a writer had not finished when runners started.
@@ -117,6 +119,10 @@ class Activity:
         except (tf.errors.OpError, UnicodeDecodeError) as error:
             # By the time that the error is reported, a `finally` block will have asked for a stop.
             vars(error)["_tf1compat_seen"] = step, any(coordinator.should_stop() for coordinator in log.coordinators)
+            if isinstance(error, tf.errors.OutOfRangeError) and (name := getattr(error.node_def, "name", None)):
+                places = list(log.restarted.values())
+                if log.ran_out.setdefault(name, len(places)) < len(places):
+                    self.futile_restart = places[-1]
             raise
         finally:
             self.waiting.pop(thread, None)

@@ -54,6 +54,8 @@ class SessionLog:
     dead: set[QueueRunner] = field(default_factory=set)
     #: The runners that were started again after they had ended, each with the line that did it.
     restarted: dict[QueueRunner, str] = field(default_factory=dict)
+    #: By the name of each op that has found its input at an end, how many runners had been restarted by then.
+    ran_out: dict[str, int] = field(default_factory=dict)
     #: The ops that the script's own steps have run for their effect.
     targets: set[Op] = field(default_factory=set)
     #: Kept by `doctor` alone.

@@ -141,7 +141,12 @@ class Reporter:
         return failures.explain(Failure(graph, roots, error, in_runner=False))
 
     def ended(self) -> None:
-        """After a script that raised nothing, report TensorFlow 2 code that only built a graph."""
+        """After a script that raised nothing, report an empty second pass, or eager code that built a graph."""
+        if place := activity.futile_restart:
+            from tf1compat.diagnose.rules.endings import closed_for_good
+
+            activity.futile_restart = None
+            self.tell(closed_for_good(place))
         if not activity.has_had_session and not tf.executing_eagerly() and tf.compat.v1.get_default_graph().version:
             from tf1compat.diagnose.rules import eager
 
