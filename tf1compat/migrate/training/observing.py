@@ -101,7 +101,7 @@ def _folder_resumed_by(run: sessions.Run) -> str | None:
     callers = {frame.f_code.co_filename for frame in _frames() if is_user_file(frame.f_code.co_filename)}
     if not any(_FINDS_LATEST.search(line) for file in callers for line in linecache.getlines(file)):
         return None
-    prefix = os.path.normpath(tf.compat.as_str(np.asarray(*run.feeds.values()).item()))
+    prefix = os.path.normpath(tf.compat.as_str(np.asarray(next(iter(run.feeds.values()))).item()))
     folder = os.path.dirname(prefix) or "."
     return folder if os.path.normpath(tf.train.latest_checkpoint(folder) or "") == prefix else None
 
