@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 import tf1compat
+import tf1compat.records
 from tests.graphs import old_graph, v1
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -71,6 +72,46 @@ class Subject:
 
     def but(self, **changes):
         return dataclasses.replace(self, **{"wrong": {}, "right": {}, "old_augment": None, **changes})
+
+
+class Sliced(Subject):
+    """The same records as arrays in `slice_input_producer`, as in samples/numpy_arrays."""
+
+    def old(self):
+        arrays = [column.numpy() for column in next(iter(self.rows().batch(self.records)))]
+        with old_graph():
+            example = self.augment(*v1.train.slice_input_producer(arrays, self.epochs))
+            return tf1compat.lift(v1.train.batch(example, self.batch, num_threads=2))
+
+
+class Joined(Subject):
+    """TFRecord files, with a reader and a decoder for each of two threads."""
+
+    def old(self):
+        with old_graph():
+            names = v1.train.string_input_producer(self.files, self.epochs)
+            examples = [self.augment(*self.decode(v1.TFRecordReader().read(names)[1])) for _ in range(2)]
+            return tf1compat.lift(v1.train.shuffle_batch_join(examples, self.batch, self.pool + 100, self.pool))
+
+    def rows(self, files=None):
+        return tf.data.TFRecordDataset(self.files if files is None else files).map(self.decode)
+
+
+class Lines(Subject):
+    """Text files with a header line, which are read several lines at a time."""
+
+    def old(self):
+        with old_graph():
+            names = v1.train.string_input_producer(self.files, self.epochs)
+            examples = self.decode(v1.TextLineReader(skip_header_lines=1).read_up_to(names, 16)[1])
+            batch = v1.train.shuffle_batch(examples, self.batch, self.pool + 100, self.pool, enqueue_many=True)
+            return tf1compat.lift(batch)
+
+    def rows(self, files=None):
+        names = self.files if files is None else files
+        if not isinstance(names, tf.data.Dataset):
+            names = tf.data.Dataset.from_tensor_slices(tf.reshape(names, [-1]))
+        return names.flat_map(lambda name: tf.data.TextLineDataset(name).skip(1)).map(self.decode)
 
 
 def write(folder, name, table, shards):
@@ -329,6 +370,45 @@ def cifar(folder):
     return Subject(*files, table.shape[1], 300, decode, on_image(distort), pool=100, wrong=wrong)
 
 
+def eight_files(folder, pattern):
+    return [str(Path(folder, pattern.format(number))) for number in range(8)]
+
+
+def photographs(folder, records):
+    """JPEG pictures of many sizes, as in samples/image_folders, in TFRecords."""
+    random, paths = np.random.default_rng(0), eight_files(folder, "photographs-{}.tfrecords")
+    for path in paths:
+        with tf1compat.records.Writer(path) as writer:
+            for number in range(records // 4):
+                picture = tf.image.resize(random.integers(0, 256, (8, 8, 3)), random.integers(20, 40, 2))
+                writer.write({"jpeg": tf.io.encode_jpeg(tf.cast(picture, tf.uint8)).numpy(), "label": number % 4})
+
+    def decode(record):
+        spec = {"jpeg": tf.io.FixedLenFeature([], tf.string), "label": tf.io.FixedLenFeature([], tf.int64)}
+        parsed = tf.io.parse_single_example(record, spec)
+        image = tf.image.resize(tf.io.decode_jpeg(parsed["jpeg"], 3), [16, 16]) / 255
+        return image, tf.cast(parsed["label"], tf.int32)
+
+    def distort(image, hue=0.05):
+        return tf.image.random_hue(flip(crop(image, 14)), hue)
+
+    wrong = on_images(more_hue=lambda x: distort(x, 0.1), no_hue=lambda x: flip(crop(x, 14)))
+    return Joined(paths[:4], paths[4:], 0, records, decode, on_image(distort), pool=100, wrong=wrong)
+
+
+def table(folder, records):
+    random, paths = np.random.default_rng(0), eight_files(folder, "table-{}.csv")
+    for path in paths:
+        rows = np.column_stack([random.normal(size=(records // 4, 4)).round(3), np.arange(records // 4) % 3])
+        np.savetxt(path, rows, "%g", ",", header="a,b,c,d,label", comments="")
+
+    def decode(line):
+        *values, label = tf.io.decode_csv(line, [[0.0]] * 4 + [[0]])
+        return tf.reshape(tf.stack(values, -1), tf.concat([tf.shape(line), [2, 2, 1]], 0)), label
+
+    return Lines(paths[:4], paths[4:], 0, records, decode)
+
+
 def subjects(folder, records=1000):
     """By name."""
     plain = subject_of(folder, "scenes", scene, records, scene_decoder("image", "label"))
@@ -347,4 +427,7 @@ def subjects(folder, records=1000):
         "zoomed": zoomed(plain),
         "sentences": sentences(folder, records // 2),
         "cifar": cifar(folder),
+        "arrays": Sliced(**vars(plain.but(augment=on_image(flip), pool=records))),
+        "photographs": photographs(folder, records // 5),
+        "table": table(folder, records),
     }
