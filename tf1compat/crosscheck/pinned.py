@@ -1,7 +1,7 @@
 """Compares a port with the queues exactly, with the draws of both pinned.
 
 This works on any data, but only for a port that makes the same draws as the script. Another port can be right too,
-so a mismatch here is never a difference.
+so a mismatch of values here is never a difference.
 """
 
 from __future__ import annotations
@@ -29,6 +29,8 @@ _FEWEST_PINS, _MOST_PINS = 3, 8
 #: Further pins are tried until about this many bytes or examples of the queues have been read.
 _BYTES, _EXAMPLES = 1 << 30, 20_000
 _LOGGED_EXAMPLES = 200
+#: The causes that are found only once every example has matched.
+_OF_RECORDS = {"missing examples", "repeats", "order", "same order", "not shuffled", "shuffled too little"}
 
 
 def compare(old: Reference, port: PortSide, compare_plainly: Callable[[Reference], Findings]) -> Findings:
@@ -38,20 +40,31 @@ def compare(old: Reference, port: PortSide, compare_plainly: Callable[[Reference
     affordable = min(_BYTES // max(traits.example_bytes(old.description), 1), _EXAMPLES) // old.one_pass
     count = min(max(affordable, _FEWEST_PINS), _MOST_PINS)
     drawing_functions: set[object] = set()
+    wrong_records = None
     try:
         for number in range(count):
             port.pin = Pin(number, frozenset(kinds))
             pinned = Reference(pins.pinned_alike(old.description, number, drawing_functions), old.settings)
             pinned.one_pass = old.one_pass
-            if number == 0:
-                found = compare_plainly(pinned)
-                _check_draws(_rates(old, drawing_functions), *_logs(old, port))
-            else:
+            if number:
                 _check_some(pinned, port, compare_plainly)
+                continue
+            try:
+                found = compare_plainly(pinned)
+            except Difference as difference:
+                if pinned.layout.random or difference.evidence.get("cause") not in _OF_RECORDS:
+                    raise
+                wrong_records = difference
+            # A draw that picks or orders the port's records would be one more than the script makes.
+            _check_draws(_rates(old, drawing_functions), *_logs(old, port))
+            if wrong_records:
+                break
     except (Difference, QueuesFailed) as mismatch:
         raise Unsupported(f"With the draws of both sides pinned, they part: {mismatch.args[0]}.") from None
     finally:
         port.pin = None
+    if wrong_records:
+        raise wrong_records
     found.details.insert(0, f"That is with the draws of both sides pinned. Under {count} such pins the values agree.")
     found.details.append("The port makes as many unrelated draws as the script, and new ones for each example.")
     found.unchecked.append("draws between those pins, such as a branch that is taken less than one time in ten")
