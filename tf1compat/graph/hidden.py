@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 from tensorflow.python.client import pywrap_tf_session as c_api
@@ -16,7 +16,7 @@ from tensorflow.python.framework import c_api_util
 
 from tf1compat.graph.internals import notes_on
 
-GraphDef = tf.compat.v1.GraphDef
+GraphDef: TypeAlias = tf.compat.v1.GraphDef
 _SCOPE = "tf1compat.hidden."
 #: A graph with a function asks for a reader of at least this version.
 _FIRST_WITH_FUNCTIONS = 12

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any, cast
 
 import wrapt
 
@@ -55,7 +56,7 @@ class _Surrounding:
         finally:
             self._is_finding = False
         if spec and spec.loader:
-            spec.loader = _LoadingInContext(spec.loader, self._context)
+            spec.loader = cast(Any, _LoadingInContext(spec.loader, self._context))
         return spec
 
 

@@ -60,8 +60,10 @@ class _Fusion:
     def __init__(self, step: Step, loop: Loop) -> None:
         self._step, self._loop = step, loop
         self._results: dict[str, tf.Tensor] = {}
+        assert loop.inputs.value is not None
+        self._sequences = loop.inputs.value
         # The script's loop was built for the shape that the script knew, and the copy also knows those of its feeds.
-        self._shape = self._input_of(loop.inputs.value).shape.merge_with(loop.inputs.value.shape)
+        self._shape = self._input_of(self._sequences).shape.merge_with(self._sequences.shape)
 
     def _input_of(self, tensor: tf.Tensor) -> tf.Tensor:
         """What the loop's copy now takes in place of `tensor`, which may come from a loop that was replaced before."""
@@ -82,7 +84,7 @@ class _Fusion:
         forward, backward = set(map(self._copy, loop.forward_ops)), set(map(self._copy, loop.backward_ops))
         # Whatever the old loops came after, the new ones come after too.
         with self._step.building(), tf.control_dependencies(ops.in_order(_parents(forward) - backward)):
-            sequences = self._shaped(loop.inputs.value, self._shape)
+            sequences = self._shaped(self._sequences, self._shape)
             timing = self._timing(sequences)
             sequences, saved = timing.pad(sequences), []
             for layer in loop.layers:
@@ -110,7 +112,7 @@ class _Fusion:
             reroute(old, new, among=outside)
         self._step.wait_instead(replaced)
         if not replaced.keys().isdisjoint(self._step.ops()):
-            raise RuntimeError(f"something else uses the inside of {loop.inputs.value.name}'s loop")
+            raise RuntimeError(f"something else uses the inside of {self._sequences.name}'s loop")
 
     def _shaped(self, tensor: tf.Tensor, shape: tf.TensorShape) -> tf.Tensor:
         return tf.ensure_shape(self._input_of(tensor), shape)

@@ -102,7 +102,8 @@ class _Reader:
         d_outputs = gather and self._gradient_op(gather, "TensorArrayScatterV3")
         inputs = End(self._scatter.inputs[2], d_inputs and d_inputs.outputs[0])
         outputs = End(gather and gather.outputs[0], d_outputs and d_outputs.inputs[2])
-        return Loop(inputs, *self._lengths.values(), layers, outputs, forward, backward)
+        (lengths,) = self._lengths.values()
+        return Loop(inputs, lengths, layers, outputs, forward, backward)
 
     def _cells(self) -> list[Cell]:
         """From the first layer to the last, each of which takes the output of the one before."""

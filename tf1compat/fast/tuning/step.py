@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TypeAlias
 
 import tensorflow as tf
 
@@ -13,7 +14,7 @@ from tf1compat.graph.internals import function_names, is_stateful, old_control_f
 from tf1compat.graph.ops import Op
 from tf1compat.hooks.sessions import Run
 
-GraphDef = tf.compat.v1.GraphDef
+GraphDef: TypeAlias = tf.compat.v1.GraphDef
 Shape = tuple[int | None, ...]
 #: Stateful ops whose state is in a variable, or lasts for one run. A copy of one does just what it does.
 _COPYABLE = ops.VARIABLES | {"ReadVariableOp", "ResourceGather", "VariableShape", "Assert", "CheckNumerics"}

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import TypeVar
 
 import tensorflow as tf
 
@@ -17,6 +18,7 @@ from tf1compat.graph import ops
 from tf1compat.graph.internals import reroute
 from tf1compat.graph.ops import Op
 
+Result = TypeVar("Result")
 _OF_SHAPES = {"Shape", "ShapeN", "Size", "Rank"}
 #: These give their input's own memory, which for a variable changes under them. Compiled, they would give a copy.
 _VIEWS = {"Identity", "StopGradient", "Reshape", "Squeeze", "ExpandDims", "Slice", "StridedSlice", "Split", "Unpack"}
@@ -35,7 +37,7 @@ _LEAST_NUMBERS = 1 << 14
 _MOST_PIECES = 128
 
 
-def compiled(function: Callable[..., list[tf.Tensor]]) -> Callable[..., list[tf.Tensor]]:
+def compiled(function: Callable[..., Result]) -> Callable[..., Result]:
     """`function` as one op, under a name that no function of the script's has."""
     function.__name__ = "tf1compat_compiled"
     return tf.function(function, autograph=False, jit_compile=True)
