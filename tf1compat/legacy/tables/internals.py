@@ -79,6 +79,7 @@ NAMES = {
     **moved(f"{_PYTHON}.keras.engine.network", "tf_keras.src.engine.functional:", "Network=Functional"),
     **moved(f"{_PYTHON}.keras.utils.tf_utils", "tf_keras.src.utils.control_flow_util:", "smart_cond constant_value"),
     **moved(f"{_PYTHON}.ops.random_ops", _V1, "random_crop"),
+    **moved(f"{_PYTHON}.layers.base", f"{_LAYERS}.base:", "_Layer=Layer"),
     **moved(f"{_PYTHON}.ops.variables", _V1, "VariableV1=Variable is_variable_initialized"),
     **moved(f"{_PYTHON}.ops.variables", f"{_PYTHON}.ops.ref_variable:", "RefVariable"),
     **moved(
