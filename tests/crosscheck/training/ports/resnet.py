@@ -13,7 +13,7 @@ def port(rate=0.001):
         return FusedBatchNorm(momentum=0.997, epsilon=1.001e-5)(net)
 
     images, relu = keras.Input([64, 64, 3]), keras.ops.relu
-    net = layers.MaxPooling2D(3, 2)(relu(convolve(images, 64, 7, 2)))
+    net = layers.MaxPooling2D(3, 2, "same")(relu(convolve(images, 64, 7, 2)))
     for width, units in ((64, 3), (128, 4), (256, 6), (512, 3)):
         for unit in range(units):
             stride = 2 if unit == units - 1 and width < 512 else 1
