@@ -54,7 +54,7 @@ class Tally:
             differences.check_form(census.first_batch, batch, census.side.structure, side.structure, layout)
         columns = layout.split(batch)
         numbers = census.find(columns, None if self.tracer else self.seen)
-        for row in np.flatnonzero(numbers < 0):
+        for row in np.flatnonzero(numbers < 0).tolist():
             self._strangers.add(int(layout.keys(columns)[row]))
             if len(self._strangers) > self._strangers_allowed:
                 raise census.explain_missing(example_at(columns, row), f"new example {self.examples + row}")

@@ -119,7 +119,8 @@ def _compare_draws(judge: Judge, roll: Roll, tracer: Tracer) -> tuple[Sample, Sa
 def _traced(side: Side, old: Reference, roll: Roll, tracer: Tracer, count: int, openings: int) -> Sample:
     """About `count` examples. A side that ends sooner is read again, unless it would only repeat itself."""
     census, layout = roll.census, old.layout
-    described, groups, firsts = [], [], []
+    groups: list[np.ndarray] = []
+    described, firsts = [], []
     for _ in range(openings):
         before, done = len(groups), sum(map(len, groups))
         with reading(side, layout, "tracing examples to their records", count - done, count - done) as batches:

@@ -59,7 +59,7 @@ class Census:
         index = self._finished_index()
         sketch = index.sketch(self._exact(columns))
         numbers = np.where(numbers >= 0, numbers, index.sole_partners(sketch))
-        for row in np.flatnonzero(numbers < 0):
+        for row in np.flatnonzero(numbers < 0).tolist():
             shares = {}
             for number in index.within_tolerance(sketch, row):
                 shares[number] = 0 if seen is None else (seen[number] + (numbers == number).sum()) / self.counts[number]

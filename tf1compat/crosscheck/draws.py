@@ -145,8 +145,8 @@ class DrawComparison:
                 yield _Measure(name, statistic, mine.statistics[:, index], theirs.statistics[:, index], margin, False)
             yield from self._changes(name, known.statistics, mine.statistics, theirs.statistics, margins)
             margin = self._gap_margin(column)
-            gaps = (side.traces.gaps[:, column] for side in sides)
-            yield _Measure(name, "distance from the nearest variant", *gaps, margin, False)
+            gaps = [side.traces.gaps[:, column] for side in sides]
+            yield _Measure(name, "distance from the nearest variant", gaps[0], gaps[1], margin, False)
             # Added noise shows best in single values.
             usual = tracer.record_means(known.pattern)
             left = [side.features[column].pattern - usual[side.traces.records] for side in sides]
@@ -154,8 +154,9 @@ class DrawComparison:
             for index in range(count):
                 yield _Measure(name, "change in a single value", left[0][:, index], left[1][:, index], margin)
             sizes = [np.linalg.norm(values, axis=1) for values in left]
-            yield _Measure(name, "distance from its record", *sizes, margin)
-            yield _Measure(name, "largest change", *(np.abs(values).max(axis=1) for values in left), margin)
+            yield _Measure(name, "distance from its record", sizes[0], sizes[1], margin)
+            largest = [np.abs(values).max(axis=1) for values in left]
+            yield _Measure(name, "largest change", largest[0], largest[1], margin)
         draws = [tracer.draws_of(side.traces.variants) for side in sides]
         for old, new in zip(draws[0].T, draws[1].T, strict=True):
             yield _Measure(self._all, "choice among the variants of a record", old, new, 1e-3)

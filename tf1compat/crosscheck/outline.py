@@ -39,9 +39,14 @@ class Outline(NamedTuple):
 
 
 def outline_of(dataset: tf.data.Dataset) -> Outline:
-    """Anything else that has an `element_spec`, such as a distributed dataset, has the outline that says nothing."""
-    if not hasattr(dataset, "_inputs"):
+    """A stage of an unknown make, or a distributed dataset, gives the outline that says nothing."""
+    try:
+        return _outline(dataset)
+    except AttributeError:
         return Outline()
+
+
+def _outline(dataset: tf.data.Dataset) -> Outline:
     passes, examples, batches = 0.0, 0, 0
     for holder in _stages(dataset):
         before = list(_stages(holder))[1:]
@@ -65,7 +70,7 @@ def outline_of(dataset: tf.data.Dataset) -> Outline:
 
 def _pool(stage: tf.data.Dataset) -> int:
     """How many elements of its source a stage holds at once, if it gives them out of order."""
-    if "Interleave" in _name(stage):
+    if "Interleave" in _name(stage) and _name(stage) != "DirectedInterleave":
         files = int(_unwrapped(stage)._cycle_length)
         return files if files > 0 else os.cpu_count() or 1
     return max(int(stage._buffer_size), 0) if _name(stage) == "Shuffle" else 0

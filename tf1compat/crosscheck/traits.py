@@ -169,5 +169,6 @@ def examples_per_draw(root: Stage) -> int | None:
 def example_bytes(description: Description) -> int:
     """About how large one example is. A dimension that varies is taken to be 64 long."""
     is_batched = last_batching(description.root) is not None
-    shapes = [value.shape.as_list()[is_batched:] if value.shape.rank else [] for value in description.outputs]
-    return sum(4 * math.prod(64 if size is None else size for size in shape) for shape in shapes)
+    shapes = [value.shape.as_list()[is_batched:] for value in description.outputs if value.shape.rank]
+    scalars = len(description.outputs) - len(shapes)
+    return 4 * (scalars + sum(math.prod(64 if size is None else size for size in shape) for shape in shapes))

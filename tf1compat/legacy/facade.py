@@ -31,7 +31,7 @@ class Facade(ModuleType):
         """A script that goes through this, as for all of contrib's cells, must find the names it has not used yet."""
         if self.__name__.startswith("tensorflow.contrib.") and is_user_file(sys._getframe(1).f_code.co_filename):
             _star_names(self)
-        return vars(ModuleType)["__dict__"].__get__(self)  # type: ignore[no-any-return]
+        return vars(ModuleType)["__dict__"].__get__(self)
 
     def __getattr__(self, name: str) -> Any:
         value = _look_up(self, name)

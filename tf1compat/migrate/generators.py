@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import copy
+import functools
 import io
 import itertools
 import random
@@ -55,7 +56,7 @@ def _prove(trial: Module, name: str, feeding: Feeding) -> int:
         raise Uncopyable("several threads share the work")
     if not draws and not _same(mine[: len(feeding.calls)], feeding.calls):
         raise Uncopyable("its copy gives other values than the queue was seen to get")
-    if draws and not (feeding.again and _same(mine, _seeded(0, lambda: feeding.again(most)))):
+    if draws and not (feeding.again and _same(mine, _seeded(0, functools.partial(feeding.again, most)))):
         raise Uncopyable("from the same seeds its copy gives other values than it does")
     return len(mine) if draws else len(feeding.calls)
 
