@@ -72,3 +72,11 @@ def test_a_program_of_mixed_age_gets_weights_for_each_direction_and_old_type_tes
 )
 def test_a_saved_name_is_used_only_if_it_is_an_rnns_and_certain(wanted, saved, found):
     assert saved_names(wanted, saved) == (found and {wanted[0]: found})
+
+
+def test_a_cell_shows_its_arguments_to_getargspec_as_in_1_0(cli, script):
+    source = """
+        import inspect, tensorflow as tf
+        print(inspect.getargspec(tf.contrib.rnn.GRUCell.__init__).args[:3])
+    """
+    assert cli("run", script(source)).stdout == "['self', 'num_units', 'activation']\n"

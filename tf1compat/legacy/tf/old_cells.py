@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
+import inspect
 import numbers
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow.compat.v1 as tf
@@ -13,38 +16,42 @@ from tf1compat._locations import current_user_line
 from tf1compat._messages import say
 
 
-class _TakesInputSize:
-    """`input_size` was accepted, and unused, up to 1.1."""
+def _taking_input_size(todays: Callable[..., None]) -> Callable[..., None]:
+    """A cell's `__init__` that also accepts `input_size`, which went unused up to 1.1."""
 
-    def __init__(self, *args: Any, input_size: Any = None, **options: Any) -> None:
-        if len(args) > 1 and self._is_input_size(*args[1:]):
+    @functools.wraps(todays)
+    def construct(cell: Any, *args: Any, input_size: Any = None, **options: Any) -> None:
+        if len(args) > 1 and _is_input_size(cell, *args[1:]):
             args = (args[0], *args[2:])
-        super().__init__(*args, **options)
+        todays(cell, *args, **options)
 
-    def _is_input_size(self, second: Any, third: Any = None, *_: Any) -> bool:
-        if isinstance(self, BasicLSTMCell):
-            return False
-        # What is third today, a clip or `reuse`, is never a function, and a clip is never a boolean.
-        is_old_third = isinstance(third, bool) if isinstance(self, LSTMCell) else callable(third)
-        return is_old_third or (type(second) is int and second > 1)
+    # Scripts read this to check their settings, or to learn which TensorFlow they have.
+    vars(construct)["__signature__"] = inspect.signature(todays)
+    return construct
 
 
-class BasicRNNCell(_TakesInputSize, legacy_cells.BasicRNNCell):
-    pass
+def _is_input_size(cell: Any, second: Any, third: Any = None, *_: Any) -> bool:
+    if isinstance(cell, BasicLSTMCell):
+        return False
+    # What is third today, a clip or `reuse`, is never a function, and a clip is never a boolean.
+    is_old_third = isinstance(third, bool) if isinstance(cell, LSTMCell) else callable(third)
+    return is_old_third or (type(second) is int and second > 1)
 
 
-class BasicLSTMCell(_TakesInputSize, legacy_cells.BasicLSTMCell):
-    # Scripts look for `reuse` in this signature to learn which TensorFlow they have.
-    def __init__(self, num_units: int, *args: Any, reuse: Any = None, **options: Any) -> None:
-        super().__init__(num_units, *args, **options, **({} if reuse is None else {"reuse": reuse}))
+class BasicRNNCell(legacy_cells.BasicRNNCell):
+    __init__ = _taking_input_size(legacy_cells.BasicRNNCell.__init__)
 
 
-class GRUCell(_TakesInputSize, legacy_cells.GRUCell):
-    pass
+class BasicLSTMCell(legacy_cells.BasicLSTMCell):
+    __init__ = _taking_input_size(legacy_cells.BasicLSTMCell.__init__)
 
 
-class LSTMCell(_TakesInputSize, legacy_cells.LSTMCell):
-    pass
+class GRUCell(legacy_cells.GRUCell):
+    __init__ = _taking_input_size(legacy_cells.GRUCell.__init__)
+
+
+class LSTMCell(legacy_cells.LSTMCell):
+    __init__ = _taking_input_size(legacy_cells.LSTMCell.__init__)
 
 
 class MultiRNNCell(legacy_cells.MultiRNNCell):

@@ -46,7 +46,7 @@ def _without_banner() -> Iterator[None]:
 
 def set_up(tf: Any) -> None:
     from tf1compat.legacy.contrib import saved_ops
-    from tf1compat.legacy.tf import autograph, checkpoints, devices, feeds, layouts, old_members, shapes
+    from tf1compat.legacy.tf import autograph, checkpoints, devices, feeds, layouts, old_members, positions, shapes
 
     if not settings.verbose:
         _silence_deprecations(tf.get_logger())
@@ -65,6 +65,7 @@ def set_up(tf: Any) -> None:
         finally:
             logger.disabled = was_disabled
         old_members.restore()
+        positions.restore()
         shapes.restore()
         when_imported("tf_keras", _restore_keras)
 

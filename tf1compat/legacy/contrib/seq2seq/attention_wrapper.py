@@ -53,8 +53,9 @@ class AttentionWrapper(RNNCell):
         name: str | None = None,
         attention_layer: Any = None,
         attention_fn: Function | None = None,
+        dtype: tf.DType | None = None,
     ) -> None:
-        super().__init__(name=name)
+        super().__init__(name=name, dtype=dtype)
         self._attention_fn = attention_fn or compute_attention
         self._is_multi = isinstance(attention_mechanism, list | tuple)
         self._cell, self._attention_mechanisms = cell, tf.nest.flatten(attention_mechanism)
