@@ -39,7 +39,7 @@ def test_lists_what_is_restored_without_running_anything(cli, script, tmp_path):
 
 
 def test_lists_every_blocker_of_every_file(cli, script):
-    script("import tensorflow as tf\nfrom tensorflow.contrib import tensor_forest\ntf.nn.nonsense()", "src/a.py")
+    script("import tensorflow as tf\nimport tensorflow.contrib.boosted_trees.python\ntf.nn.nonsense()", "src/a.py")
     script("import a, not_installed_anywhere", "src/b.py")
     script("x = 1\ndef f(:", "src/c.py")
     script("def f(:", "src/.hidden/d.py")

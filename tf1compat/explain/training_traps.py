@@ -122,8 +122,9 @@ def _is_slims(op: Op) -> bool:
 
 def _sizes(tensor: tf.Tensor) -> list[int]:
     """Height and width, if both are known."""
-    sizes = tensor.shape.as_list()[1:3] if tensor.shape.rank == 4 else [None]
-    return [] if None in sizes else sizes
+    if tensor.shape.rank != 4 or not tensor.shape[1:3].is_fully_defined():
+        return []
+    return tensor.shape.as_list()[1:3]
 
 
 def _repeats_pixels(resize: Op) -> bool:

@@ -34,7 +34,8 @@ def record_files(paths: Path | Iterable[Path], notes: list[str]) -> list[str]:
 
 def _in_folder(folder: str, notes: list[str]) -> list[str]:
     """The record files in a folder, known by their names or their content."""
-    found, unknown = [], []
+    found: list[str] = []
+    unknown: list[str] = []
     for path in filter(os.path.isfile, sorted(glob.glob(os.path.join(glob.escape(folder), "*")))):
         name = os.path.basename(path)
         if ".tfrec" in name or framing.starts_with_record(path):

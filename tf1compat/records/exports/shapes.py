@@ -19,9 +19,12 @@ def stated(record: dict[str, Any], key: str, size: int) -> list[tuple[int, ...]]
     sizes: dict[str, dict[str, list[int]]] = {}
     for name, value in record.items():
         match = _SIZE_KEY.fullmatch(name)
-        if match and isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iu" and np.all(value > 0):
+        if match and isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "iu":
+            numbers = np.ravel(value).tolist()
+            if any(number <= 0 for number in numbers):
+                continue
             what = match["what"].lower()
-            sizes.setdefault((match["owner"] or "")[:-1], {})[_MEANINGS.get(what, what)] = np.ravel(value).tolist()
+            sizes.setdefault((match["owner"] or "")[:-1], {})[_MEANINGS.get(what, what)] = numbers
     by_owner = {}
     for owner, given in sizes.items():
         if len(given.get("height", ())) == len(given.get("width", ())) == 1:
