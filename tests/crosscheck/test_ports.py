@@ -66,7 +66,7 @@ WRONG = {
     "the same, shuffled": ("endless shuffled", lambda rows: rows.shuffle(81).batch(8).repeat(), "repeat() before"),
     "batch size": ("ordered", lambda rows: rows.repeat(2).batch(9), "batch size"),
     "never ends": ("shuffled", lambda rows: rows.repeat().shuffle(60).batch(8), "different"),
-    "ends": ("endless shuffled", lambda rows: rows.repeat(8).shuffle(60).batch(8), "ends before"),
+    "ends": ("endless shuffled", lambda rows: rows.repeat(8).shuffle(60).batch(8), "the queues go on for ever"),
     "shuffled by mistake": (
         "ordered",
         lambda rows: rows.repeat(2).shuffle(60).batch(8),

@@ -86,16 +86,16 @@ def test_eager_keeps_tensorflow_2_and_restores_the_libraries(output):
 @pytest.mark.parametrize(
     ("line", "error"),
     [
-        ("tf.contrib.tensor_forest.ForestHParams", "AttributeError"),
-        ("from tensorflow.contrib import tensor_forest", "ImportError"),
-        ("import tensorflow.contrib.tensor_forest.python", "ModuleNotFoundError"),
+        ("tf.contrib.boosted_trees.python", "AttributeError"),
+        ("from tensorflow.contrib import boosted_trees", "ImportError"),
+        ("import tensorflow.contrib.boosted_trees.python", "ModuleNotFoundError"),
     ],
 )
 def test_a_name_that_is_not_restored_says_what_to_use(line, error, cli, script):
-    done = cli("run", script(f"import tensorflow as tf\nassert not hasattr(tf.contrib, 'tensor_forest')\n{line}"))
+    done = cli("run", script(f"import tensorflow as tf\nassert not hasattr(tf.contrib, 'boosted_trees')\n{line}"))
     assert done.returncode == 1
     assert 'train.py", line 3' in done.stderr
-    assert f"{error}: tensorflow.contrib.tensor_forest" in done.stderr
+    assert f"{error}: tensorflow.contrib.boosted_trees" in done.stderr
     assert "Use ydf" in done.stderr
 
 

@@ -64,7 +64,7 @@ def test_multiprocessing_children_have_the_layer(method, script, tmp_path):
         if __name__ == "__main__":
             print multiprocessing.get_context("{method}").Pool(1).map(work, [3])
     """
-    assert output_of(tmp_path, "-m", "tf1compat", "run", script(source)) == [r"[(1, b'\x03', '3')]"]
+    assert output_of(tmp_path, "-m", "tf1compat", "run", script(source)) == [r"[(1, '\x03', '3')]"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems did not fork by default")

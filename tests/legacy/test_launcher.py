@@ -81,7 +81,7 @@ def test_ctrl_c_ends_the_process_by_its_signal(script, tmp_path):
         (["."], "no __main__.py"),
         (["-m", "absent"], "no module named absent"),
         (["-m", "json.absent"], "no module named json.absent"),
-        (["notes.ipynb"], "tf1compat.install()"),
+        (["notes.ipynb"], "cannot read notes.ipynb: No such file"),
         (["--python2", "--python3", "x.py"], "not allowed with"),
     ],
 )
