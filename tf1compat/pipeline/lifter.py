@@ -165,9 +165,7 @@ class Lifter:
         if any(map(ops.is_random, ops.ancestors([count.op], stop_at=ops.ELEMENT_SOURCES))):
             raise ops.declined(dequeue, "the size of each batch is drawn at random", _BY_HAND)
         if not is_constant(count, fed):
-            raise ops.declined(
-                dequeue, "the batch size is fed or computed as the script runs, and no value for it was seen", _BY_HAND
-            )
+            raise ops.declined(dequeue, "the batch size is fed or computed as the script runs", _BY_HAND)
         is_new = fed.keys() - self.state.fed.keys()
         self.state.fed |= fed
         size = int(self.state.evaluate([count])[0])

@@ -119,3 +119,25 @@ def test_results_differ_by_value_shape_or_count_and_not_by_rounding():
     assert difference(old, [old[0], np.array(4)]) == "4 where the script gives 3"
     assert "shape" in difference(old, [np.array([[1.0, 200.0]]), old[1]])
     assert "1 results" in difference(old, old[:1])
+
+
+@pytest.mark.slow
+def test_gradients_through_weights_that_were_just_updated_are_named(cli, script, tmp_path):
+    source = """
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [2, 3])
+        score = tf.layers.dense(tf.layers.dense(x, 4, name="maker"), 1, name="judge")
+        optimizer = tf.train.GradientDescentOptimizer(0.1)
+        judging = optimizer.minimize(tf.reduce_sum(tf.square(score)), var_list=tf.trainable_variables("judge"))
+        loss = tf.reduce_sum(tf.square(score - 1))
+        with tf.control_dependencies([judging]):
+            making = optimizer.minimize(loss, var_list=tf.trainable_variables("maker"))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for step in range(3):
+                sess.run(making, {x: [[1, 2, step]] * 2})
+    """
+    result = cli("migrate", "--training", "-o", "new", script(source), timeout=600)
+    assert result.returncode == 3
+    assert "gradients through judge/kernel after it has updated it (train.py:5)" in result.stderr
+    assert not (tmp_path / "new").exists()

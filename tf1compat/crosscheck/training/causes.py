@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from tf1compat.crosscheck.training.inspection import CallSeen, Inspection
 from tf1compat.crosscheck.training.port import Crashed
 from tf1compat.crosscheck.training.trial import StepRecord, norm
 from tf1compat.crosscheck.training.update_rules import mistake_behind
-from tf1compat.graph import ops
+from tf1compat.graph import ops, steps
 from tf1compat.training.description import Optimizer, Role
 
 _GRADIENT_TOLERANCE = 2e-3
@@ -216,7 +217,29 @@ def _before_update(
         return Reason("Every layer's output agrees, and the loss that is made of them does not.", "loss-reduction")
     stops_labels = any(each.type == "StopGradient" and "labels_stop_gradient" in each.name for each in call.run.needed)
     finding = f"The loss agrees, and the gradients of {listed(links[position].old[0] for position in wrong)} do not."
+    if update := _update_before_gradients(call.run.needed):
+        finding += (
+            f" The script takes gradients through {steps.written_variable(update).name} after it has updated it "
+            f"({ops.location(update)}), so they mix the old activations with the new weights. A GradientTape can't: "
+            "take all gradients first, or run the model again, and expect that difference."
+        )
     return Reason(finding, "label-gradient" if stops_labels else None)
+
+
+def _update_before_gradients(needed: Collection[tf.Operation]) -> tf.Operation | None:
+    """An update that a gradient waits for, and whose variable that gradient then reads, as in some GANs."""
+    later: set[tf.Operation] = set()
+    updates: dict[tf.Operation, tf.Operation] = {}
+    for op in ops.in_order(needed):
+        if any(parent in later or steps.is_optimizer_update(parent) for parent in ops.parents(op)):
+            later.add(op)
+        elif steps.is_optimizer_update(op):
+            updates[steps.written_variable(op)] = op
+    for op in filter(steps.is_gradient, ops.in_order(later)):
+        for tensor in op.inputs:
+            if update := updates.get(ops.origin(tensor).op):
+                return update
+    return None
 
 
 def _has_raised_epsilon(op: tf.Operation) -> bool:
