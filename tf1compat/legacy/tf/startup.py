@@ -46,7 +46,17 @@ def _without_banner() -> Iterator[None]:
 
 def set_up(tf: Any) -> None:
     from tf1compat.legacy.contrib import saved_ops
-    from tf1compat.legacy.tf import autograph, checkpoints, devices, feeds, layouts, old_members, positions, shapes
+    from tf1compat.legacy.tf import (
+        autograph,
+        batch_norm,
+        checkpoints,
+        devices,
+        feeds,
+        layouts,
+        old_members,
+        positions,
+        shapes,
+    )
 
     if not settings.verbose:
         _silence_deprecations(tf.get_logger())
@@ -64,6 +74,7 @@ def set_up(tf: Any) -> None:
             tf.compat.v1.disable_v2_behavior()
         finally:
             logger.disabled = was_disabled
+        batch_norm.restore()
         old_members.restore()
         positions.restore()
         shapes.restore()
