@@ -204,3 +204,14 @@ def test_the_picture_shows_old_new_and_difference(names, tmp_path):
     old, new = sheet[20:270, 4:210], sheet[20:270, 268:474]
     assert old.std() > 30
     assert np.array_equal(old, new[..., ::-1])
+
+
+@pytest.mark.parametrize(("listed", "is_right"), [([0, 1], True), ([0, 1, 1], False)])
+def test_a_few_records_under_a_huge_shuffle_are_judged_by_their_shares(tmp_path, listed, is_right):
+    names = shards(tmp_path, 3, 3)
+    with old_graph():
+        old = tf1compat.lift(v1.train.shuffle_batch(decode(records(names, None)), 50, 20_000, 1000))
+    rows = tf.data.TFRecordDataset([names[number] for number in listed]).map(decode).cache()
+    verdict = tf1compat.compare(old, rows.repeat().shuffle(20_000, seed=0).batch(50), limit=15_000)
+    assert bool(verdict) == is_right, repr(verdict)
+    assert ("picked at random" in repr(verdict)) == is_right

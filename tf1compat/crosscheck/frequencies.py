@@ -18,13 +18,24 @@ from tf1compat.crosscheck.batches import Batch, Side
 from tf1compat.crosscheck.verdict import FALSE_ALARM_RATE, Difference, Findings
 
 _FEWEST_PASSES = 4
+#: A shuffle that holds this many passes, as on a toy data set, picks almost as if with replacement.
+_DEEP_SHUFFLE = 100
+#: Over so many passes, chance alone moves a record's share by about 2%.
+_PASSES_FOR_SHARES = 2000
 
 
 class Frequencies:
     """Reads a stream for more and more passes, until its counts are plainly even or plainly not."""
 
     def __init__(
-        self, tally: Tally, counts: np.ndarray, sizes: set[int] | None, full: int, held: float, even: bool
+        self,
+        tally: Tally,
+        counts: np.ndarray,
+        sizes: set[int] | None,
+        full: int,
+        held: float,
+        even: bool,
+        held_by_queues: float = 0,
     ) -> None:
         """`counts` is how often each record comes in one pass of the queues, and `sizes` those of their batches.
 
@@ -33,6 +44,7 @@ class Frequencies:
         self._tally, self._counts, self._sizes, self._full = tally, counts, sizes, full
         self._held, self._even = held, even
         self._one_pass = int(counts.sum())
+        self._both_are_deep = min(held, held_by_queues) >= _DEEP_SHUFFLE
 
     def check(self, batches: Iterator[Batch], side: Side, least: int, most: int, found: Findings) -> None:
         """Read at least `least` examples, and no more than about `most`."""
@@ -44,6 +56,8 @@ class Frequencies:
             is_last = passes >= affordable
             if self._is_even(passes):
                 return self._report(passes, found)
+            if self._both_are_deep and (is_last or passes >= _PASSES_FOR_SHARES) and self._has_fair_shares(passes):
+                return self._report_shares(passes, found)
             self._check_missing(passes, is_last)
             if self._even:
                 self._check_drift(passes, is_last)
@@ -82,6 +96,19 @@ class Frequencies:
         # No shuffle can give a record more often than it has been read, so a favoured one shows by running ahead.
         none_ahead = passes > 1.5 * slack and visits.max() <= passes + slack and visits.var() <= min(slack, passes / 2)
         return bool(close or (none_ahead and len(visits) >= 200)) and self._growth(passes) < 1.4
+
+    def _has_fair_shares(self, passes: int) -> bool:
+        """Whether the counts are no further apart than those of records picked at random, each as likely."""
+        visits = self._visits(passes)
+        return bool(np.ptp(visits) <= min(passes / 4, 8 * math.sqrt(passes)) and visits.var() <= 3 * passes)
+
+    def _report_shares(self, passes: int, found: Findings) -> None:
+        visits = self._visits(passes)
+        found.details.append(f"In {passes:,} passes each came {visits.min():.0f} to {visits.max():.0f} times.")
+        found.unchecked.append(
+            f"whether records are read in turn or picked at random, since each side shuffles {_DEEP_SHUFFLE} passes "
+            "or more together"
+        )
 
     def _check_missing(self, passes: int, is_last: bool) -> None:
         tally, records = self._tally, len(self._counts)

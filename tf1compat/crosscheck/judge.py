@@ -150,7 +150,10 @@ class Judge:
         sizes = set(batching.sizes) if isinstance(batching, Bucket) else {old.full}
         held = self.new.outline.passes_held(old.one_pass, old.full)
         is_even = not traits.merges_sources(old.root) and not roll.slack
-        frequencies = Frequencies(tally, counts, None if isinstance(batching, Read) else sizes, old.full, held, is_even)
+        held_by_queues = sum(s.min_after_dequeue for s in old.stages if isinstance(s, Queue)) / old.one_pass
+        frequencies = Frequencies(
+            tally, counts, None if isinstance(batching, Read) else sizes, old.full, held, is_even, held_by_queues
+        )
         most = min(max(_MOST_PASSES * old.one_pass, self._affordable(_MOST_EXAMPLES)), old.settings.limit)
         with reading(self.new, old.layout, "reading tf.data", 2**62, 4 * old.one_pass) as batches:
             frequencies.check(batches, self.new, self._past_one_pass, most, found)
