@@ -112,8 +112,16 @@ def _of_op(op: Op, step: _Step) -> Iterator[tuple[str, str]]:
             yield "label-gradient", "The labels come from trained variables, and this op sends them no gradient."
     elif op.type == "L2Loss":
         yield "l2-factor", "This penalty is half the sum of squares, and Keras's L2 is the whole sum."
+    elif op.type == "Sum" and _is_summed_loss(op):
+        yield "loss-reduction", "This loss sums every number, where Keras's `sum` first takes the mean of each row."
     elif op.name.endswith("num_present/Equal") and step.constant(op.inputs[0]) is None:
         yield "loss-reduction", "tf.losses divides by the number of nonzero weights, and Keras by the batch size."
+
+
+def _is_summed_loss(op: Op) -> bool:
+    """Whether `op` ends a loss of `tf.losses` with Reduction.SUM, over rows of several numbers."""
+    is_loss = any(each is op.outputs[0] for each in op.graph.get_collection(tf.compat.v1.GraphKeys.LOSSES))
+    return is_loss and (op.inputs[0].shape.rank or 0) > 1
 
 
 def _is_slims(op: Op) -> bool:

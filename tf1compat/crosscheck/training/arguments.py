@@ -74,6 +74,16 @@ class Binding:
         padding = (None,) * (3 - len(self.arguments)) if self.is_padded else ()
         return copies, tf.nest.map_structure(value_of, self.arguments) + padding
 
+    def reused(self, training: Training) -> list[str]:
+        """The inputs that are new in each of the script's runs, where the port gets one value for all."""
+        return [
+            column.first.name
+            for column in self.columns
+            if not column.is_joined
+            and not column.first.is_setting
+            and len({_history(training, *place) for place in column.places if place[1].is_used}) > 1
+        ]
+
     def count_drawn(self, calls: Sequence[Call]) -> int:
         """How many of the numbers that the script fed in these calls the port must draw."""
         return sum(users[0].values[noise.input.tensor.name].size for noise, users in self._draws(calls))
@@ -275,6 +285,9 @@ def _joined(sources: list[Any]) -> list[Any]:
     if len(sources) < 2 or len(forms) > 1 or any(isinstance(leaf, Sparse) for leaf in _leaves(sources)):
         return sources
     if any(len(column.places) > 1 or not column.first.tensor.shape.rank for column in flat[0]):
+        return sources
+    if len({each[0].places[0][0] for each in flat}) > 1:
+        # Towers share one run. These are the batches of several, such as a GAN's two.
         return sources
     columns = [Column(tuple(column.places[0] for column in same), is_joined=True) for same in zip(*flat, strict=True)]
     return [tf.nest.pack_sequence_as(sources[0], columns)]

@@ -117,6 +117,11 @@ def _compare_steps(trial: Trial, findings: Findings) -> list[FollowedSlot]:
         raise Mismatch(f"the weights agree, but no variable of the port follows {listed(lost)}", cause="update-ops")
     if noisy := [link.old[0] for link, is_noise in zip(trial.pairing.links, trial.is_noise, strict=True) if is_noise]:
         findings.not_checked.append(f"The updates of {listed(noisy)}, whose gradient is rounding noise in the script.")
+    if reused := trial.pairing.binding.reused(training):
+        findings.not_checked.append(
+            f"New data for each train op. The script takes {listed(reused)} anew for each, and the port only once, "
+            "so both were given one batch. To train as the script does, give the step arguments for each run."
+        )
     if trial.has_diverged:
         findings.not_checked.append(f"Step {len(trial.records)} and after, where the script itself gives NaN.")
     if not trial.records[0].old_losses.size:

@@ -33,8 +33,9 @@ def first_unmatched(call: CallSeen, outcome: Outcome) -> Op | None:
     telling = [op for op in matched if call.forward[op][0] and _depends_on_weights(op, after_weights)]
     settled = matched | ops.reachable(telling, lambda op: [tensor.op for tensor in op.inputs])
     unsettled = [op for op in call.forward if op not in settled and call.forward[op][0]]
-    # A port may prepare its batch in its own way, so a layer is blamed first.
-    return next((op for op in unsettled if _depends_on_weights(op, after_weights)), next(iter(unsettled), None))
+    # A port may prepare its batch in its own way, so a layer is blamed first, with weights or without.
+    layers = (op for op in unsettled if _depends_on_weights(op, after_weights) or _trap_by_name(op))
+    return next(layers, next(iter(unsettled), None))
 
 
 def _depends_on_weights(op: Op, after_weights: set[Op]) -> bool:
@@ -55,6 +56,10 @@ def trap_at(op: Op, call: CallSeen) -> str | None:
     names = " ".join(each.name for each in inside if ops.kind(each) in ops.VARIABLES).lower()
     if "lstm" in names or "gru" in names:
         return "lstm" if "lstm" in names else "gru"
+    return _trap_by_name(op)
+
+
+def _trap_by_name(op: Op) -> str | None:
     return next((trap for pattern, trap in _TRAP_AT if re.search(pattern, f"{op.type} {op.name}")), None)
 
 
