@@ -23,7 +23,7 @@ def loaded(**options):
 
 def with_slots_swapped():
     model = loaded()
-    slots = model.optimizer.variables[2:]  # after the step count and the rate: two for each weight
+    slots = [variable for variable in model.optimizer.variables if variable.shape]  # two for each weight
     for first, second in zip(slots[::2], slots[1::2]):
         values = first.numpy(), second.numpy()
         first.assign(values[1])
