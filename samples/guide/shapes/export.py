@@ -9,6 +9,7 @@ model = keras.saving.load_model("shapes.keras")
 model.export("exported", verbose=False)
 
 images, labels = next(iter(make_dataset()))
-served = tf.saved_model.load("exported").serve(images)
+exported = tf.saved_model.load("exported")
+served = exported.serve(images)
 np.testing.assert_allclose(served, model(images, training=False), atol=1e-5)
 print(f"the exported model gets {np.sum(np.argmax(served, 1) == labels)} of {len(labels)} training pictures right")

@@ -23,7 +23,7 @@ def loaded(**options):
 
 def with_slots_swapped():
     model = loaded()
-    slots = [variable for variable in model.optimizer.variables if variable.shape]  # two for each weight
+    slots = [variable for variable in model.optimizer.variables if variable.ndim]  # two for each weight
     for first, second in zip(slots[::2], slots[1::2]):
         values = first.numpy(), second.numpy()
         first.assign(values[1])
