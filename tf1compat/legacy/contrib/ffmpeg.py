@@ -50,4 +50,6 @@ def decode_audio(
 def encode_audio(audio: TensorLike, file_format: str | None = None, samples_per_second: TensorLike = None) -> tf.Tensor:
     if file_format != "wav":
         raise ValueError(f"encode_audio writes only 'wav', not {file_format!r}.")
-    return tf.audio.encode_wav(audio, samples_per_second)
+    # It scaled by 32,767 and cut the fraction off, where encode_wav scales by 32,768 and rounds.
+    samples = tf.cast(tf.cast(tf.convert_to_tensor(audio, tf.float32) * 32767, tf.int32), tf.float32)
+    return tf.audio.encode_wav(samples / 32768, samples_per_second)

@@ -30,6 +30,7 @@ def restore() -> None:
     ops.SymbolicTensor.__array__ = property(_array_method)
     wrap(v1.summary.FileWriter, "_add_event")(_add_event)
     wrap(variable_scope._VariableStore, "_get_default_initializer")(_default_initializer)
+    wrap(variable_scope._VariableStore, "_get_single_variable")(_regularize_once)
     construct = v1.SparseTensor.__init__
 
     @functools.wraps(construct)
@@ -84,6 +85,19 @@ def _default_initializer(
     if settings.program.tensorflow.is_0 and dtype.is_floating:
         return tf.compat.v1.uniform_unit_scaling_initializer(dtype=dtype), False
     return todays(store, name, shape, dtype)
+
+
+def _regularize_once(get: Callable[..., Any], store: Any, name: str, *args: Any, **options: Any) -> Any:
+    """A regularizer was called once, and its loss was a tensor. Today it is called again at each use of a stand-in."""
+    if name in store._vars or not options.get("regularizer") or tf.executing_eagerly():
+        return get(store, name, *args, **options)
+    regularizer = options.pop("regularizer")
+    variable = get(store, name, *args, **options)
+    with ops.colocate_with(variable), ops.name_scope(f"{name}/Regularizer/"):
+        loss = regularizer(variable)
+    if loss is not None:
+        ops.add_to_collection(ops.GraphKeys.REGULARIZATION_LOSSES, loss)
+    return variable
 
 
 def _allow_slots_while_reusing() -> None:

@@ -79,12 +79,21 @@ def set_up(tf: Any) -> None:
         positions.restore()
         shapes.restore()
         when_imported("tf_keras", _restore_keras)
+        when_imported("tf_slim.layers.layers", _register_gdn_gradient)
 
 
 def _restore_keras(_: object) -> None:
     from tf1compat.legacy.keras import in_tensorflow
 
     in_tensorflow.restore()
+
+
+def _register_gdn_gradient(layers: Any) -> None:
+    """tf-slim's `gdn` asks for this gradient by name, and no longer registers it."""
+    from tensorflow.python.framework import ops
+
+    if "GDNLowerBound" not in ops._gradient_registry.list():
+        ops.RegisterGradient("GDNLowerBound")(layers.GDN._lower_bound_grad)
 
 
 def _silence_deprecations(logger: logging.Logger) -> None:
