@@ -24,6 +24,7 @@ def by_name(tmp_path_factory):
         pytest.param("cropped", "one draw for a batch", "one draw serves a whole batch", marks=slow),
         pytest.param("cropped", "cached after the augmentation", "cache()", marks=slow),
         pytest.param("masked", "stateless ops with one seed", "traced to their records", marks=slow),
+        pytest.param("sentences", "one order for every pass", "not shuffled anew", marks=slow),
         pytest.param("zoomed", "only the files shuffled", "not shuffled", marks=slow),
         pytest.param("zoomed", "shuffle, then repeat", "pinned", marks=slow),
     ],

@@ -26,6 +26,8 @@ class Tally:
 
     def __init__(self, census: Census, tracer: Tracer | None = None, strangers_allowed: int = 0) -> None:
         self.census, self.tracer = census, tracer
+        #: The share of the sequence that may be wrong.
+        self.doubt = TRACING_DOUBT if tracer else 0
         self._seen = np.zeros(len(tracer.counts if tracer else census.counts), np.int64)
         self.examples = 0
         self.sizes: list[int] = []

@@ -160,7 +160,7 @@ class Judge:
             # A few files have few orders, so it takes many passes to tell a fixed one from chance.
             has_few = traits.shuffles(old.stages) and min(traits.least_pool(old.stages), old.one_pass / 100) < 2
             enough = min(_MOST_OPENINGS * old.one_pass, most) if has_few else 0
-            while tally.examples < enough and mixing.is_periodic(tally.sequence, old.one_pass):
+            while tally.examples < enough and mixing.is_periodic(tally.sequence, old.one_pass, tally.doubt):
                 tally.add_all(itertools.islice(batches, 1 + old.one_pass // old.full), self.new)
             if not old.root.endless:
                 found.unchecked.append("the end of the input, which lies past the limit")
@@ -220,7 +220,7 @@ class Judge:
     def _check_fixed_order(self, roll: Roll, tally: Tally, source: np.ndarray, log_orders: float) -> None:
         """Raise if each pass has one order, for more passes than the script's shuffling would by chance."""
         new, one_pass = tally.sequence, self.old.one_pass
-        if log_orders <= 0 or not mixing.is_periodic(new, one_pass):
+        if log_orders <= 0 or not mixing.is_periodic(new, one_pass, tally.doubt):
             return
         passes, certain = len(new) / one_pass, -math.log(FALSE_ALARM_RATE) / log_orders
         is_source_order = np.array_equal(new[: len(source)], source[: len(new)])

@@ -56,7 +56,8 @@ def _check_later_passes(stream: np.ndarray, first_pass: np.ndarray, due: float, 
         return
     if _is_short(distance, due * 0.75):
         raise _same_order(f"Neighbours in later passes had been a median of {distance:g} apart in the first.")
-    found.details.append("Later passes are mixed anew.")
+    if distance > 1:
+        found.details.append("Later passes are mixed anew.")
 
 
 def _is_short(distance: float, due: float) -> bool:
@@ -133,9 +134,11 @@ def log_orders(source: np.ndarray, shuffled_rows: int, pool: float) -> float:
     return min(arrangements, max(math.lgamma(shuffled_rows + 1), (len(source) - 1) * math.log(min(pool, 2))))
 
 
-def is_periodic(stream: np.ndarray, one_pass: int) -> bool:
-    """Whether every pass, as far as the stream goes, has the order of the first."""
-    return bool((stream[one_pass:] == stream[: max(len(stream) - one_pass, 0)]).all())
+def is_periodic(stream: np.ndarray, one_pass: int, doubt: float = 0) -> bool:
+    """Whether every pass, as far as the stream goes, has one order. A share `doubt` of its numbers may be wrong."""
+    differs = stream[one_pass:] != stream[: max(len(stream) - one_pass, 0)]
+    # A wrong number differs from the pass before it and from the pass after.
+    return bool(differs.sum() <= 2 * doubt * len(differs))
 
 
 def fixed_order(passes: int, is_source_order: bool) -> Difference:
