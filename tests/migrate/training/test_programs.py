@@ -158,3 +158,28 @@ def test_a_script_that_resumes_by_hand_gives_a_program_that_does_and_its_metric_
     assert numbers_in(train("--train_dir", "fresh"))[0] == 1
     assert len(keras.saving.load_model("m.keras").weights) == 4
     assert cli("check", "--leaving", "new").returncode == 0
+
+
+@pytest.mark.slow
+def test_a_summary_of_pictures_is_written(cli, script, tmp_path):
+    source = """
+        import numpy as np
+        import tensorflow as tf
+        pictures = tf.placeholder(tf.float32, [2, 4, 4, 1])
+        tf.summary.image("seen", pictures)
+        loss = tf.reduce_sum(tf.square(tf.layers.conv2d(pictures, 2, 3) - 1))
+        train, summaries = tf.train.GradientDescentOptimizer(0.01).minimize(loss), tf.summary.merge_all()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            writer = tf.summary.FileWriter("logs")
+            for step in range(3):
+                _, summary = sess.run([train, summaries], {pictures: np.arange(32.0).reshape(2, 4, 4, 1) / 32})
+                writer.add_summary(summary, step)
+    """
+    result = cli("migrate", "--training", "-o", "new", script(source), timeout=600)
+    assert result.returncode == 0, result.stderr
+    subprocess.run([sys.executable, "new/train.py"], cwd=tmp_path, check=True)
+    events = (
+        event for path in (tmp_path / "logs").iterdir() for event in tf.compat.v1.train.summary_iterator(str(path))
+    )
+    assert "seen/image/0" in {value.tag for event in events for value in event.summary.value if value.image.height == 4}

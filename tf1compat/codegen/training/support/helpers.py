@@ -82,12 +82,18 @@ def is_due(job, seconds):
     return True
 
 
+@tf.function(reduce_retracing=True)
+def picture_summary(tag, pictures):
+    """This op runs only in a graph."""
+    return tf.raw_ops.ImageSummary(tag=tag, tensor=pictures)
+
+
 def serialized(values):
     """The bytes of a Summary, given one, or scalars and batches of pictures by tag."""
     if not isinstance(values, dict):
         return values if isinstance(values, bytes) else values.SerializeToString()
     parts = (
-        tf.raw_ops.ImageSummary(tag=tag, tensor=value)
+        picture_summary(tf.constant(tag), value)
         if len(value.shape) == 4
         else tf.raw_ops.ScalarSummary(tags=tag, values=value)
         for tag, value in values.items()
