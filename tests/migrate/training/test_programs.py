@@ -183,3 +183,23 @@ def test_a_summary_of_pictures_is_written(cli, script, tmp_path):
         event for path in (tmp_path / "logs").iterdir() for event in tf.compat.v1.train.summary_iterator(str(path))
     )
     assert "seen/image/0" in {value.tag for event in events for value in event.summary.value if value.image.height == 4}
+
+
+@pytest.mark.slow
+def test_cells_in_dropout_wrappers_are_written_and_proved(cli, script):
+    source = """
+        import numpy as np
+        import tensorflow as tf
+        rnn = tf.nn.rnn_cell
+        steps = tf.placeholder(tf.float32, [2, 4, 3])
+        cells = [rnn.DropoutWrapper(rnn.BasicLSTMCell(5), output_keep_prob=0.7) for _ in range(2)]
+        outputs, _ = tf.nn.dynamic_rnn(rnn.MultiRNNCell(cells), steps, dtype=tf.float32)
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_mean(tf.square(outputs - 1)))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for step in range(3):
+                sess.run(train, {steps: np.sin(np.arange(24.0) + step).reshape(2, 4, 3)})
+    """
+    result = cli("migrate", "--training", "-o", "new", script(source), timeout=600)
+    assert result.returncode == 0, result.stderr
+    assert "the whole program, verified" in result.stdout

@@ -68,12 +68,12 @@ def levels(cell: Any) -> list[Level]:
     if name == "MultiRNNCell" and cell._state_is_tuple:
         return [level for inner in cell._cells for level in levels(inner)]
     if name == "DeviceWrapper":
-        return levels(cell._cell)
+        return levels(cell.cell)
     if name != "DropoutWrapper":
         return [Level(cell, [], [])]
     if cell._variational_recurrent or _drops(cell._state_keep_prob):
         raise _UnknownCell("a DropoutWrapper that is variational or drops its state")
-    inner = levels(cell._cell)
+    inner = levels(cell.cell)
     inner[0].before += filter(_drops, [cell._input_keep_prob])
     inner[-1].after += filter(_drops, [cell._output_keep_prob])
     return inner
