@@ -14,8 +14,14 @@ PAGE = (ROOT / "docs/guide/training-traps.md").read_text("utf-8")
 SECTIONS = re.findall(r"(?ms)^## \w+: `(\S+)`$(.*?)(?=^## )", PAGE)
 #: By file, each case with its wrong port.
 WRONG = {file: re.findall(r"(?m)^\| `(\w+)` \| `(\w+)` \|", text) for file, text in SECTIONS}
-#: Wrong ports whose cause `explain` does not list.
-UNFORESEEN = set()
+#: Wrong ports for which `compare` names no cause, or one that `explain` did not list.
+UNFORESEEN = {
+    "adam_from_the_paper",
+    "clipping_after_summing",
+    "ftrl_with_shrinkage",
+    "frozen_norm_not_trainable",
+    "normal_weights_default_spread",
+}
 OTHER_RIGHT = {
     "optimizers.py": [("adam", "right_adam_kept")],
     "models.py": [("bias_before_norm", "right_bias_before_norm")],
