@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tf1compat import Error, _tensorflow
@@ -30,6 +32,11 @@ def test_what_is_amiss_is_named(builds, tf_keras, words):
     said = ["\n".join(message) for message in _tensorflow.problems(builds, tf_keras)]
     assert len(said) == len(words)
     assert all(word in message for word, message in zip(words, said, strict=True))
+
+
+def test_every_folder_of_code_is_a_package_and_so_goes_into_the_wheel():
+    folders = {path.parent for path in Path(_tensorflow.__file__).parent.rglob("*.py")}
+    assert [folder for folder in folders if not (folder / "__init__.py").exists()] == []
 
 
 def test_an_old_tensorflow_is_refused():

@@ -125,7 +125,9 @@ RIGHT = {
 }
 
 
-@pytest.mark.parametrize("kind", RIGHT)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=pytest.mark.slow) if kind == "endless shuffled" else kind for kind in RIGHT]
+)
 def test_a_right_port_passes_with_rounding_but_not_at_zero_tolerance(names, kind):
     old = lift(names, kind)
     port = RIGHT[kind](tf.data.TFRecordDataset(names).map(decode).map(lambda x, n: (x + 1e-6, n)))

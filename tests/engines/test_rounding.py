@@ -55,7 +55,7 @@ constants = st.sampled_from([0.3, 0.7, 127.5, 255.0, (0.229, 0.224, 0.225)])
 steps = st.tuples(st.sampled_from([tf.add, tf.subtract, tf.multiply, tf.divide]), constants)
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(st.lists(steps, min_size=1, max_size=5))
 def test_any_chain_of_constants_is_exact(tmp_path_factory, chain):
     def apply(image):

@@ -61,6 +61,7 @@ THREADS = """
 """
 
 
+@pytest.mark.slow
 def test_feeding_code_becomes_a_generator_only_where_its_copy_is_proved(cli, script, tmp_path):
     done = cli("migrate", "-o", "ported.py", script(THREADS), timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr

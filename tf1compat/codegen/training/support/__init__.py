@@ -1,0 +1,1 @@
+"""Modules that are copied, as text, into the programs that `migrate --training` writes."""
