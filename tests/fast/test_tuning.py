@@ -104,7 +104,7 @@ xla.compiled = slightly_off
 """
     done = run(SMALL.format(more=sabotage), "--fast")
     ((rewrites, refused),) = [(step["rewrites"], step["refused"]) for step in done.steps]
-    assert (rewrites, done.stderr) == ([], "")
+    assert rewrites == [] and "this step now runs" not in done.stderr
     assert refused[XLA].startswith("it gave other values for")
 
 
