@@ -13,7 +13,7 @@ import numpy as np
 
 from tf1compat._messages import Unsupported, counted
 from tf1compat.crosscheck import differences
-from tf1compat.crosscheck.any_order import TRACING_DOUBT, Tally
+from tf1compat.crosscheck.any_order import Tally
 from tf1compat.crosscheck.batches import Batch, Side
 from tf1compat.crosscheck.verdict import FALSE_ALARM_RATE, Difference, Findings
 
@@ -128,9 +128,7 @@ class Frequencies:
     def _check_drift(self, passes: int, is_last: bool) -> None:
         visits = self._visits(passes)
         # Interleaved files of unequal length can be a few passes apart too.
-        slack = 3 + self._held
-        if self._tally.tracer:
-            slack += 5 * TRACING_DOUBT * passes
+        slack = 3 + self._held + 5 * self._tally.doubt * passes
         ahead, behind = visits.max() - passes, passes - visits.min()
         drifts = ahead > slack * (1 if is_last else 2) or behind > (1 + self._held) * 30
         # A buffer that the stream's stages do not show, as in a generator, would have stopped growing by now.

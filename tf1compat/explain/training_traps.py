@@ -20,7 +20,6 @@ from tf1compat.training.lifting import variable_read_by
 from tf1compat.training.traps import TRAPS
 
 _KERAS_EPSILON, _KERAS_NORM_MOMENTUM, _KERAS_SLOPE = 1e-7, 0.99, 0.3
-_LEAST_FUSED_EPSILON = 1.001e-5
 _SKIP_ABSENT_ROWS = ("Momentum", "RMSProp", "Adadelta", "Ftrl", "LazyAdam")
 _MOST_PLACES = 3
 
@@ -182,8 +181,8 @@ def _batch_norms(step: _Step) -> Iterator[Found]:
         fused = [op for op in in_training if op.type != "Rsqrt"]
         if f"{scope}/gamma" not in step.by_name:
             yield Found("batch-norm-scale", place, "This batch norm has no gamma, and Keras's has one.")
-        if any(op.get_attr("epsilon") < _LEAST_FUSED_EPSILON * 1.0001 for op in fused):
-            yield Found("batch-norm-epsilon", place, f"The fused op raises its epsilon to {_LEAST_FUSED_EPSILON}.")
+        if any(op.get_attr("epsilon") < ops.LEAST_FUSED_EPSILON * 1.0001 for op in fused):
+            yield Found("batch-norm-epsilon", place, f"The fused op raises its epsilon to {ops.LEAST_FUSED_EPSILON}.")
         if not in_training:
             yield Found("batch-norm-mode", place, "This batch norm uses its moving statistics even while training.")
         elif mean.role is Role.FIXED:

@@ -50,11 +50,6 @@ def is_stateful(op: tf.Operation) -> bool:
     return bool(op._is_stateful)
 
 
-def is_in_control_flow(op: tf.Operation) -> bool:
-    """Whether an op was made inside a TF1 `cond` or `while_loop`."""
-    return op._get_control_flow_context() is not None
-
-
 def add_control_input(op: tf.Operation, dependency: tf.Operation) -> None:
     """Make an op that is already built wait for `dependency`."""
     op._add_control_input(dependency)

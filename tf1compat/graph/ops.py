@@ -24,6 +24,8 @@ COUNTERS = {"CountUpTo", "ResourceCountUpTo"}
 DEQUEUES_AND_READS = DEQUEUES | READS
 #: The ops that give the next element each time they run. Everything between two of them is a function.
 ELEMENT_SOURCES = DEQUEUES_AND_READS | COUNTERS
+#: TensorFlow 1 raised any smaller epsilon of a fused batch norm to this, the least that cuDNN took.
+LEAST_FUSED_EPSILON = 1.001e-5
 VARIABLES = {"Variable", "VarHandleOp"}
 TABLE_INITIALIZERS = {"InitializeTable", "InitializeTableFromTextFile", "LookupTableImport"}
 PYTHON = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}

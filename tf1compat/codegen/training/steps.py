@@ -17,7 +17,7 @@ from tf1compat.codegen.training.scope import declined, is_switch, variable_behin
 from tf1compat.codegen.training.structure import Member
 from tf1compat.codegen.training.tracing import LibraryCall, position
 from tf1compat.graph import ops, steps
-from tf1compat.graph.internals import is_in_control_flow
+from tf1compat.graph.internals import loop_of
 from tf1compat.graph.ops import Op
 
 _END_OF_TAPE = "END_OF_TAPE"
@@ -92,7 +92,7 @@ class Step(Body):
     def _write_update(self, update: LibraryCall) -> None:
         optimizer, pairs = self.trainer.optimizer(update), optimizers.pairs_of(update)
         own = [op for op in update.ops if op in self.method.needed and steps.writes_variable(op)]
-        if is_in_control_flow(own[0]):
+        if loop_of(own[0]) is not None:
             raise declined(own[0], "the optimizer runs inside a tf.cond or a tf.while_loop")
         variables = [variable for _, variable in pairs]
         if gradients := self.gradients.whole(pairs):

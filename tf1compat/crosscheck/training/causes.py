@@ -243,7 +243,7 @@ def _update_before_gradients(needed: Collection[tf.Operation]) -> tf.Operation |
 
 
 def _has_raised_epsilon(op: tf.Operation) -> bool:
-    return ops.kind(op) == "FusedBatchNorm" and abs(op.get_attr("epsilon") - 1.001e-5) < 1e-9
+    return ops.kind(op) == "FusedBatchNorm" and abs(op.get_attr("epsilon") - ops.LEAST_FUSED_EPSILON) < 1e-9
 
 
 def _of_update(failure: Failure, seen: Inspection, positions: list[int]) -> Reason:

@@ -100,6 +100,9 @@ def _taking_ragged_lists(function: Any) -> Callable[..., Any]:
     return wrapper
 
 
+_delete, _reshape = _taking_ragged_lists(np.delete), _taking_ragged_lists(np.reshape)
+
+
 def _giving_floats(function: Any) -> Callable[..., Any]:
     """Until 2.1 integers came back as floats, so a Python 2 division after it was not a whole one."""
 
@@ -155,7 +158,7 @@ def frombuffer(buffer: Any, *args: Any, **options: Any) -> np.ndarray:
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
     """Until 1.19 the places could be floats, as they are in an empty array."""
     is_float = isinstance(obj, np.ndarray) and obj.dtype.kind == "f"
-    return _taking_ragged_lists(np.delete)(arr, obj.astype(int) if is_float else obj, axis)
+    return _delete(arr, obj.astype(int) if is_float else obj, axis)
 
 
 asanyarray = _lenient(np.asanyarray)
@@ -239,4 +242,4 @@ def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **options: Any) -
 
 
 def reshape(a: Any, newshape: Any = None, order: Any = "C", *, shape: Any = None, **options: Any) -> np.ndarray:
-    return _taking_ragged_lists(np.reshape)(a, newshape if shape is None else shape, order=order, **options)
+    return _reshape(a, newshape if shape is None else shape, order=order, **options)

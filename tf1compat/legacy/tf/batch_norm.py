@@ -7,10 +7,9 @@ from typing import Any
 
 from tensorflow.python.ops import gen_nn_ops
 
+from tf1compat.graph.ops import LEAST_FUSED_EPSILON
 from tf1compat.hooks import wrap
 from tf1compat.legacy.settings import settings
-
-_LEAST_EPSILON = 1.001e-5
 
 
 def restore() -> None:
@@ -20,5 +19,5 @@ def restore() -> None:
 
 def _with_least_epsilon(make: Callable[..., Any], *args: Any, **options: Any) -> Any:
     if "epsilon" in options and not settings.program.tensorflow.is_0:
-        options["epsilon"] = max(options["epsilon"], _LEAST_EPSILON)
+        options["epsilon"] = max(options["epsilon"], LEAST_FUSED_EPSILON)
     return make(*args, **options)

@@ -257,6 +257,10 @@ class _Trial:
         for each, given in zip(calls, results, strict=True):
             if wrong := evaluations.difference(each.expected, given):
                 raise _refusal(self._training, f"its Trainer.{each.method} gives {wrong}")
-        same = f"From the script's weights, these give the script's values: {', '.join(x.method for x in calls)}."
-        unknown = f"Not checked: the values of {', '.join(skipped)}, whose inputs are random or unknown."
-        return [same] * bool(calls) + [unknown] * bool(skipped)
+        found = []
+        if calls:
+            methods = ", ".join(each.method for each in calls)
+            found.append(f"From the script's weights, these give the script's values: {methods}.")
+        if skipped:
+            found.append(f"Not checked: the values of {', '.join(skipped)}, whose inputs are random or unknown.")
+        return found

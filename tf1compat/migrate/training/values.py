@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from tf1compat._locations import Location, is_user_file
 from tf1compat.codegen import script_source
+from tf1compat.codegen.training.layers import class_names
 
 UNKNOWN: Any = object()
 _DEEPEST = 3
@@ -133,7 +134,7 @@ def is_feed_dict(value: object) -> bool:
 
 
 def is_writer(value: object) -> bool:
-    return any(cls.__name__ == "FileWriter" for cls in type(value).__mro__)
+    return "FileWriter" in class_names(value)
 
 
 def has_new_form(value: object) -> bool:
