@@ -44,6 +44,19 @@ def _is_rate_from_python(optimizer: Optimizer) -> bool:
     )
 
 
+def _values_of(
+    variables: list[tf.Variable], proceed: Callable[[sessions.Run], list[np.ndarray]], session: Session
+) -> dict[str, np.ndarray]:
+    """Those that have a value, by name, in few runs: each new kind of run takes a pass over the whole graph."""
+    try:
+        values = proceed(sessions.Run(session, list(map(session.graph.as_graph_element, variables)), [], {}))
+    except tf.errors.OpError:
+        if not (half := len(variables) // 2):
+            return {}
+        return _values_of(variables[:half], proceed, session) | _values_of(variables[half:], proceed, session)
+    return {variable.op.name: np.array(value) for variable, value in zip(variables, values, strict=True)}
+
+
 class StepRecorder:
     """Records the runs of the first session and thread that train. Runs of any other pass untouched."""
 
@@ -132,12 +145,7 @@ class StepRecorder:
     def _begin(self, proceed: Callable[[sessions.Run], list[np.ndarray]], event: sessions.Run) -> None:
         """Read every variable that has a value, just before the first training run."""
         self._session, self._thread = event.session, threading.get_ident()
-        for variable in lifting.variables_of(event.session.graph):
-            tensor = event.session.graph.as_graph_element(variable)
-            try:
-                self._start[variable.op.name] = np.array(proceed(sessions.Run(event.session, [tensor], [], {}))[0])
-            except tf.errors.OpError:
-                continue
+        self._start = _values_of(lifting.variables_of(event.session.graph), proceed, event.session)
         self._started_at = time.process_time()
 
     def _has_room(self) -> bool:
