@@ -102,3 +102,37 @@ def test_the_manual_lists_every_trap():
     traps = runpy.run_path(HERE.parents[2] / "tf1compat/training/traps.py")["TRAPS"]
     manual = (HERE.parents[2] / "docs/training.md").read_text(encoding="utf-8")
     assert [name for name in traps if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("slope", "status"), [(1e-7, 0), (1.0, 1)])
+def test_a_bias_that_no_loss_depends_on_is_excused_only_if_its_gradient_is_as_small_as_rounding(
+    cli, script, slope, status
+):
+    old = f"""
+        import numpy as np
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [4, 3])
+        kernel, bias = tf.Variable(tf.ones([3, 2]), name="kernel"), tf.Variable(tf.zeros([2]), name="bias")
+        loss = tf.reduce_mean(tf.square(tf.matmul(x, kernel) + {slope} * (bias - tf.stop_gradient(bias)) - 5))
+        train = tf.train.AdamOptimizer(0.01, epsilon=1e-7).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for step in range(30):
+                sess.run(train, {{x: np.sin(np.arange(12.0) + step).reshape(4, 3)}})
+    """
+    new = """
+        import keras
+        import tensorflow as tf
+        def make():
+            kernel, bias, adam = tf.Variable(tf.ones([3, 2])), tf.Variable(tf.zeros([2])), keras.optimizers.Adam(0.01)
+            def step(x):
+                with tf.GradientTape() as tape:
+                    loss = tf.reduce_mean(tf.square(x @ kernel + 0 * bias - 5))
+                adam.apply(tape.gradient(loss, [kernel, bias]), [kernel, bias])
+                return loss
+            return step, {"kernel": kernel, "bias": bias}
+    """
+    done = cli("compare", "--training", "--against", script(new, "port.py") + ":make", script(old), timeout=600)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert ("Not checked: the updates of bias" in done.stdout) == (status == 0)

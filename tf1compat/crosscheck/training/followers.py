@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tf1compat.crosscheck.training.protocol import sample
+from tf1compat.crosscheck.training.replay import in_portions
 from tf1compat.crosscheck.training.trial import Trial, norm
 from tf1compat.graph import ops, steps
 from tf1compat.training.description import Average, Role, Training, Variable
@@ -124,12 +127,20 @@ def starting_elsewhere(trial: Trial, averages: list[FollowedAverage]) -> Iterato
 def followed_slots(trial: Trial) -> Iterator[FollowedSlot]:
     """Look for each old slot among the port's variables. Call it while both sides are as the trial left them."""
     slots = {(each.of, each.slot): each for each in trial.sides.training.with_role(Role.SLOT)}
-    for link, is_noise in zip(trial.pairing.links, trial.is_noise, strict=True):
-        for word in [word for of, word in slots if of == link.old[0] and not is_noise]:
-            if all((name, word) in slots for name in link.old):
-                values = trial.sides.old.read(slots[name, word].name for name in link.old)
-                old = link.rearranged({name: values[slots[name, word].name] for name in link.old})
-                yield _follower(trial, slots[link.old[0], word], old, may_scale=True)
+    wanted = [
+        (link, word)
+        for link, is_noise in zip(trial.pairing.links, trial.is_noise, strict=True)
+        for of, word in slots
+        if of == link.old[0] and not is_noise and all((name, word) in slots for name in link.old)
+    ]
+    taken: dict[str | None, set[int | None]] = defaultdict(set)
+    for portion in in_portions(wanted, lambda pair: math.prod(pair[0].shape)):
+        values = trial.sides.old.read(slots[name, word].name for link, word in portion for name in link.old)
+        for link, word in portion:
+            old = link.rearranged({name: values[slots[name, word].name] for name in link.old})
+            found = _follower(trial, slots[link.old[0], word], old, may_scale=True, taken=taken[word])
+            taken[word].add(found.follower)
+            yield found
 
 
 def followed_statistics(trial: Trial) -> Iterator[FollowedSlot]:
@@ -144,13 +155,17 @@ def followed_statistics(trial: Trial) -> Iterator[FollowedSlot]:
                 yield _follower(trial, variable, trial.sides.old.read([variable.name])[variable.name], may_scale=False)
 
 
-def _follower(trial: Trial, variable: Variable, value: np.ndarray, may_scale: bool) -> FollowedSlot:
-    old, best = sample(value), FollowedSlot(variable, None)
-    least = (_SLOT_TOLERANCE if may_scale else 10 * trial.sides.tolerance) * norm(old)
+def _follower(
+    trial: Trial, variable: Variable, value: np.ndarray, may_scale: bool, taken: Collection[int | None] = ()
+) -> FollowedSlot:
+    """Two biases that are added up have equal slots, so a variable that is not `taken` comes before a closer one."""
+    old, fitting = sample(value), []
+    most = (_SLOT_TOLERANCE if may_scale else 10 * trial.sides.tolerance) * norm(old)
     for index in _unlinked(trial, value.shape):
         new = trial.records[-1].port_after[index]
         for multiple in (1.0, float(new @ old / (old @ old))) if may_scale and old.any() else (1.0,):
             # A multiple must fit clearly better, since one always fits a single number.
-            if multiple and (error := norm(new / multiple - old) + (0 if multiple == 1 else 0.01 * norm(old))) <= least:
-                best, least = FollowedSlot(variable, index, multiple), error
-    return best
+            if multiple and (error := norm(new / multiple - old) + (0 if multiple == 1 else 0.01 * norm(old))) <= most:
+                is_namesake = trial.sides.inventory.variables[index].key == variable.name
+                fitting.append(((not is_namesake, index in taken, error), FollowedSlot(variable, index, multiple)))
+    return min(fitting, key=lambda each: each[0])[1] if fitting else FollowedSlot(variable, None)

@@ -78,6 +78,7 @@ def _examine(training: Training, port: TrainingPort, settings: TrainingSettings,
             probes.probe_ceilings(trial, findings)
             probes.probe_late_steps(trial, findings)
             _compare_draws(trial, findings)
+            _report_noise(trial, findings)
             if signature.overwrites_weights:
                 raise Mismatch(
                     "the steps agree, but `fit` ends by replacing the weights with their averages (`use_ema`)",
@@ -109,14 +110,14 @@ def _compare_steps(trial: Trial, findings: Findings) -> list[FollowedSlot]:
     if failure := first_failure(trial):
         raise explained(failure)
     _refuse_blurred(trial)
+    inert = {link.old[0] for link in trial.sides.inert}
+    slots = [each for each in slots if each.variable.of not in inert]
     is_clean = bool((trial.variable_excess <= 1).all())
     findings.checked.append(_summary(trial))
     _report_slots(trial, slots, is_clean, findings)
     _report_averages(trial, findings)
     if lost := [each.variable.name for each in statistics if each.follower is None]:
         raise Mismatch(f"the weights agree, but no variable of the port follows {listed(lost)}", cause="update-ops")
-    if noisy := [link.old[0] for link, is_noise in zip(trial.pairing.links, trial.is_noise, strict=True) if is_noise]:
-        findings.not_checked.append(f"The updates of {listed(noisy)}, whose gradient is rounding noise in the script.")
     if reused := trial.pairing.binding.reused(training):
         findings.not_checked.append(
             f"New data for each train op. The script takes {listed(reused)} anew for each, and the port only once, "
@@ -171,10 +172,13 @@ def _refuse_blurred(trial: Trial) -> None:
 
 
 def _report_slots(trial: Trial, slots: list[FollowedSlot], is_clean: bool, findings: Findings) -> None:
-    returned = {each.key for each in trial.sides.inventory.variables}
     lost = [each.variable.name for each in slots if each.follower is None]
-    is_steady = is_clean and np.median(trial.share_of_step(trial.allowed)) < 0.01
-    if is_steady and (named := [name for name in lost if name in returned]):
+    returned = {each.key for each in trial.sides.inventory.variables}.intersection(lost)
+    # Where rounding blurs a variable's step, it blurs its slots too.
+    shares = trial.share_of_step(trial.allowed)
+    blurs = zip(trial.pairing.links, np.median(shares, axis=0), strict=True)
+    steady = {link.old[0] for link, blur in blurs if blur < 0.05} if is_clean and np.median(shares) < 0.01 else set()
+    if named := [each.variable.name for each in slots if each.variable.name in returned and each.variable.of in steady]:
         raise Mismatch(f"the weights agree, but the port's {listed(named)} is not the script's slot of that name")
     if len(lost) < len(slots):
         findings.checked.append(
@@ -182,6 +186,13 @@ def _report_slots(trial: Trial, slots: list[FollowedSlot], is_clean: bool, findi
         )
     if lost:
         findings.not_checked.append(f"The slots {listed(lost)}, other than through the weights that they move.")
+
+
+def _report_noise(trial: Trial, findings: Findings) -> None:
+    """Call it after the probes, since any of them may find another inert bias."""
+    findings.evidence |= _evidence(trial)
+    if noisy := [link.old[0] for link, is_noise in zip(trial.pairing.links, trial.is_noise, strict=True) if is_noise]:
+        findings.not_checked.append(f"The updates of {listed(noisy)}, whose gradient is rounding noise in the script.")
 
 
 def _report_averages(trial: Trial, findings: Findings) -> None:

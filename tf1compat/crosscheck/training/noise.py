@@ -148,8 +148,7 @@ def compare_noise(trial: Trial, findings: Findings) -> None:
     changes: tuple[list[list[np.ndarray]], ...] = [], []
     deadline = time.monotonic() + _SECONDS_FOR_STEPS
     while len(losses[0]) < _LEAST_STEPS or (len(losses[0]) < _MOST_STEPS and time.monotonic() < deadline):
-        sides.reset(pairing)
-        sides.share_weights(pairing)
+        sides.reset_without_twin(pairing)
         calls, arguments = pairing.binding.apply(recorded, sides.training.runs, Pinning.FREE, len(losses[0]))
         step = Step(arguments, Pinning.FREE, len(losses[0]))
         losses[0].append(old_losses(sides, sides.old, calls, step))

@@ -50,7 +50,14 @@ def _noise_like(value: np.ndarray, seed: int) -> np.ndarray:
 
 def rounded_otherwise(value: np.ndarray, seed: int) -> np.ndarray:
     """A variable as the twin gets it: each element off by about two units in its last place."""
-    return (value + value * (2 * np.finfo(value.dtype).eps * _noise_like(value, seed))).astype(value.dtype)
+    shares = 2 * np.finfo(value.dtype).eps * protocol.pools(Pinning.SHARED, seed)[NORMAL][: value.size]
+    rounded = np.array(value, order="C")
+    flat = rounded.reshape(-1)
+    # A part at a time, since a large model has no room for temporary copies.
+    for start in range(0, flat.size, protocol.POOL_SIZE):
+        part = flat[start : start + protocol.POOL_SIZE]
+        part += part * shares[: part.size]
+    return rounded
 
 
 class Sides:
@@ -60,6 +67,8 @@ class Sides:
         self.training, self.port, self.tolerance = training, port, tolerance
         self.copies, self.timeline = Copies(training), Timeline(training)
         self.old, self.twin = Replay(self.copies), Replay(self.copies)
+        #: The biases that no loss was found to depend on.
+        self.inert: set[Link] = set()
 
     def close(self) -> None:
         self.old.close()
@@ -79,6 +88,14 @@ class Sides:
             weights = {each.name: self.training.start[each.name] for each in self.training.with_role(Role.WEIGHT)}
             for names in in_portions(weights, lambda name: weights[name].size):
                 self.old.assign({name: _jittered(weights[name], jitter) for name in names})
+
+    def reset_without_twin(self, pairing: Pairing) -> None:
+        """Put the script and the port at the script's starting weights."""
+        self.port.reset()
+        self.old.reset(set(pairing.old_names))
+        for links, names in pairing.portions():
+            values = self.old.read(names)
+            self.port.assign({link.new: link.converted(values) for link in links})
 
     def share_weights(self, pairing: Pairing, seed: int = 0) -> Values:
         """Give the port and the twin the script's present variables, and return those."""

@@ -24,6 +24,8 @@ _MOSTLY_NOISE = 0.2
 #: The share of the tolerance that is left for an error along the weights, which rounding has no reason to favour.
 _DRIFT_SHARE = 0.1
 _LEAST_STEPS, _SECONDS_FOR_TRIAL = 4, 40
+#: This many float64 stay in the cache, and are too few for BLAS to start threads, which would spin beside TensorFlow's.
+_BLOCK = 8192
 #: Makes a call on the old side, given the gradients' scale, and returns its losses.
 RunOld = Callable[[Call, float], Sequence[np.ndarray]]
 
@@ -78,9 +80,18 @@ class StepRecord:
     drift: np.ndarray = field(init=False)
 
 
-def norm(value: np.ndarray) -> float:
+def _products(*values: np.ndarray) -> np.ndarray:
+    """The dot product of each array with each, in float64."""
+    flat, total = list(map(np.ravel, values)), np.zeros((len(values), len(values)))
     with np.errstate(all="ignore"):
-        return float(np.linalg.norm(np.asarray(value, np.float64).ravel()))
+        for start in range(0, flat[0].size, _BLOCK):
+            blocks = [each[start : start + _BLOCK].astype(np.float64) for each in flat]
+            total += [[first @ second for second in blocks] for first in blocks]
+    return total
+
+
+def norm(value: np.ndarray) -> float:
+    return float(np.sqrt(_products(value)[0, 0]))
 
 
 def run_trial(
@@ -168,27 +179,34 @@ def _averages(sides: Sides, calls: list[Call]) -> dict[str, AverageSeen]:
 def _measure(sides: Sides, pairing: Pairing, before: Values, record: StepRecord) -> None:
     rows = []
     for links, names in pairing.portions():
-        after, twin = sides.old.read(names), sides.twin.read(names)
+        after, strayed = sides.old.read(names), sides.twin.read(names)
         change = {name: after[name] - before[name] for name in names}
-        strayed = {name: twin[name] - rounded_otherwise(before[name], record.number) - change[name] for name in names}
+        for name in names:
+            strayed[name] -= rounded_otherwise(before[name], record.number)
+            strayed[name] -= change[name]
         for link, new in zip(links, sides.port.read([link.new for link in links]), strict=True):
             old, moved = link.converted(after), link.rearranged(change)
             precision = max(np.finfo(old.dtype).eps, np.finfo(np.float32).eps)
-            error = new - old
-            drift = _drift(error, moved, link.rearranged(before)) if sides.is_weight(link) else 0.0
-            rows.append((norm(moved), norm(error), norm(link.rearranged(strayed)), precision * norm(old), drift))
+            products = _products(new - old, moved, link.rearranged(before))
+            error, movement, _ = np.sqrt(products.diagonal())
+            # In a few dimensions any error lies partly along the weights.
+            drift = _drift(products) if sides.is_weight(link) and old.size >= 16 else 0.0
+            rows.append((movement, error, norm(link.rearranged(strayed)), precision * norm(old), drift))
             record.old_change.append(sample(moved))
     record.movement, record.error, record.noise, record.rounding, record.drift = np.array(rows).T
 
 
-def _drift(error: np.ndarray, moved: np.ndarray, value: np.ndarray) -> float:
-    """The length of `error` along `value`, less what a slightly longer or shorter step accounts for."""
-    length = np.vdot(moved, moved)
-    across = value - moved * (np.vdot(value, moved) / length) if length else value
-    # In a few dimensions any error lies partly along the weights.
-    if value.size < 16 or not (size := norm(across)) > 0.1 * norm(value):
+def _drift(products: np.ndarray) -> float:
+    """The length of the error along the variable, less what a slightly longer or shorter step accounts for.
+
+    `products` are those of the error, the step and the variable.
+    """
+    error, step, value = range(3)
+    share = products[value, step] / products[step, step] if products[step, step] else 0.0
+    across = np.sqrt(products[value, value] - share * products[value, step])
+    if not across > 0.1 * np.sqrt(products[value, value]):
         return 0.0
-    return float(np.nan_to_num(abs(np.vdot(error, across)) / size, posinf=0))
+    return float(np.nan_to_num(abs(products[error, value] - share * products[error, step]) / across, posinf=0))
 
 
 @dataclass
@@ -201,6 +219,11 @@ class Trial:
     records: list[StepRecord] = field(default_factory=list)
     #: Whether the script's own variables became NaN or infinite, at the step after the last record.
     has_diverged: bool = False
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it was cut short for time."""
+        return len(self.records) < self.conditions.steps and not self.has_diverged
 
     def table(self, name: str) -> np.ndarray:
         return np.array([getattr(record, name) for record in self.records]).reshape(-1, len(self.pairing.links))
@@ -221,9 +244,13 @@ class Trial:
     def share_of_step(self, table: np.ndarray) -> np.ndarray:
         return np.divide(table, self.movement, out=np.where(table == 0, 0.0, np.inf), where=self.movement > 0)
 
-    @functools.cached_property
+    @property
     def is_noise(self) -> np.ndarray:
         """For each link, whether rounding errors are what moves it, as they do a bias ahead of batch norm."""
+        return self._strays_far | np.array([link in self.sides.inert for link in self.pairing.links])
+
+    @functools.cached_property
+    def _strays_far(self) -> np.ndarray:
         beyond_rounding = np.maximum(self.table("noise") - self.table("rounding"), 0)
         return self.is_weight & (np.median(self.share_of_step(beyond_rounding), axis=0) > _MOSTLY_NOISE)
 
@@ -238,7 +265,7 @@ class Trial:
         noise = np.maximum(noise, np.where(self.is_weight, np.minimum(common, 1) * self.movement, 0))
         return self.sides.tolerance * self.movement + _MARGIN * noise + self.table("rounding")
 
-    @functools.cached_property
+    @property
     def variable_excess(self) -> np.ndarray:
         """Each error over what is allowed, so more than 1 where the port differs."""
         error = self.table("error")

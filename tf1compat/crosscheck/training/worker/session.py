@@ -208,7 +208,7 @@ class PortSession:
         return [np.asarray(self._variables[index].numpy()) for index in variables]
 
     def samples(self) -> list[np.ndarray]:
-        return [sample(each.numpy()) if each.dtype.is_numeric else np.zeros(0) for each in self._variables]
+        return [sample(np.asarray(each.value())) if each.dtype.is_numeric else np.zeros(0) for each in self._variables]
 
     def step(self, step: Step) -> Outcome:
         if step.pinning is Pinning.FREE:
