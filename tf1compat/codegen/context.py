@@ -8,19 +8,17 @@ from collections import Counter
 import numpy as np
 import tensorflow as tf
 
-from tf1compat.codegen import literals, recorder
+from tf1compat.codegen import literals, recorder, tables
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, identifier
 from tf1compat.graph import ops
 from tf1compat.graph.ops import Op, Value
-from tf1compat.pipeline import state
 from tf1compat.pipeline.description import Description
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.stages import Map, Producer, Queue
 
 #: The first of an op's two seeds, where only the op was given one.
 NO_GRAPH_SEED = 87654321
-_TEXT_COLUMNS = {-1: "tf.lookup.TextFileIndex.LINE_NUMBER", -2: "tf.lookup.TextFileIndex.WHOLE_LINE"}
 
 
 class Context:
@@ -94,32 +92,8 @@ class Context:
     def table(self, table: Op, default: np.ndarray | None) -> str:
         """The name of the variable that holds a lookup table. `default` is None where any will do."""
         table = self.description.graph.get_operation_by_name(table.name)
-        if default is None:
-            finds = (op for op in ops.users(table) if ops.kind(op) == "LookupTableFind")
-            zero = np.zeros([], table.get_attr("value_dtype").as_numpy_dtype)
-            default = next((tf.get_static_value(ops.origin(op.inputs[2])) for op in finds), zero)
-        source = call("tf.lookup.StaticHashTable", self._initializer(table), default_value=literals.array(default))
+        source = tables.source_of(table, default, self.description.state, self.module)
         if source not in self._table_names:
             self._table_names[source] = identifier("table", self.tables)
             self.tables[self._table_names[source]] = source
         return self._table_names[source]
-
-    def _initializer(self, table: Op) -> str:
-        filler = state.table_initializer(table)
-        dtypes = [literals.dtype(table.get_attr(name)) for name in ("key_dtype", "value_dtype")]
-        values = self.description.state.evaluate(list(filler.inputs[1:]))
-        if ops.kind(filler) != "InitializeTableFromTextFile":
-            columns = [
-                literals.array(column) if literals.is_small(column) else self.module.stored(preferred_name, column)
-                for preferred_name, column in zip(("table_keys", "table_values"), values, strict=True)
-            ]
-            return call("tf.lookup.KeyValueTensorInitializer", *columns, *dtypes)
-        key, value = (_TEXT_COLUMNS.get(n, str(n)) for n in map(filler.get_attr, ("key_index", "value_index")))
-        size, delimiter = filler.get_attr("vocab_size"), filler.get_attr("delimiter")
-        return call(
-            "tf.lookup.TextFileInitializer",
-            *(literals.array(values[0]), dtypes[0], key, dtypes[1], value),
-            vocab_size=size if size > 0 else None,
-            delimiter=None if delimiter == b"\t" else literals.text(delimiter),
-            value_index_offset=filler.node_def.attr["offset"].i or None,
-        )

@@ -40,7 +40,7 @@ class Decoder:
         #: Tensors that have source, but not yet the script's name and shape.
         self._unfinished: set[str] = set()
         self._sparse: dict[tuple[str, ...], str] = {}
-        self._lists: set[str] = set()
+        self._lists: dict[str, int] = {}
         self._written: dict[Call | Op, Node] = {}
         self._arguments: dict[Call, dict[str, Any] | None] = {}
         self._blocks: list[tuple[Callable[[Op], bool], Block]] = []
@@ -95,8 +95,8 @@ class Decoder:
     def is_batched(self, tensor: tf.Tensor) -> bool:
         return tensor.name in self._batched
 
-    def is_list(self, marker: str) -> bool:
-        return marker in self._lists
+    def length_of(self, marker: str) -> int | None:
+        return self._lists.get(marker)
 
     def count(self) -> str:
         """The number of rows in the batch."""
@@ -338,7 +338,7 @@ class Decoder:
                 self._bind(value, part.marker)
             return
         if is_list:
-            self._lists.add(node.marker)
+            self._lists[node.marker] = count
         for (path, value), tensor in zip(made, tensors, strict=True):
             if isinstance(value, tf.SparseTensor) and not path and tensor.name in names:
                 node.named = True

@@ -53,8 +53,8 @@ class Writer(Protocol):
     def is_batched(self, tensor: tf.Tensor) -> bool:
         """Whether the tensor has gained a batch dimension in front."""
 
-    def is_list(self, marker: str) -> bool:
-        """Whether a variable holds a Python list of tensors."""
+    def length_of(self, marker: str) -> int | None:
+        """The length of the Python list of tensors that a variable holds, if it holds one."""
 
     def count(self) -> str:
         """The number of rows in the batch."""
@@ -122,8 +122,8 @@ class Site:
             raise NotOnBatches
         texts = [self[index] for index in indices]
         run = re.fullmatch(r"(\0\d+\0)\[(\d+)\]", texts[0])
-        if run and len(texts) > 2 and self.decoder.is_list(run[1]):
+        if run and len(texts) > 2 and (length := self.decoder.length_of(run[1])):
             start = int(run[2])
             if texts == [f"{run[1]}[{start + step}]" for step in range(len(texts))]:
-                return f"{run[1]}[{start or ''}:{start + len(texts)}]"
+                return run[1] if len(texts) == length else f"{run[1]}[{start or ''}:{start + len(texts)}]"
         return f"[{', '.join(texts)}]"

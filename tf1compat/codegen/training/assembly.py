@@ -110,6 +110,7 @@ def write(
     module.append("traced = tf.function(autograph=False, reduce_retracing=True)")
     module.define("Trainer", trainer.resolved("\n".join(["class Trainer:", *indented(lines)]), definitions))
     homes = dict.fromkeys(helpers, "equivalents") | {each.name: "model" for each in definitions.of_body.values()}
+    homes |= {name: "model" for step in written for body in _with_inner(step) for name in body.tables_used}
     used = _add_imports(model, dict.fromkeys(helpers, "equivalents")) | _add_imports(module, homes)
     return Written(
         {"model.py": model, "trainer.py": module},
@@ -118,7 +119,7 @@ def write(
         plain_reads,
         "flags" in takes,
         bool(exporting),
-        [*model.notes, *module.notes],
+        [*model.notes, *module.notes, *builder.notes],
     )
 
 
@@ -175,6 +176,7 @@ class _Builder:
     def __init__(self, written: list[Step], definitions: Definitions) -> None:
         self.definitions, self.structure = definitions, written[0].structure
         self.bodies = [body for step in written for body in step.calls if body.invocation in self.structure.instance_of]
+        self.notes: list[str] = []
         scope = self.structure.scope
         # Dropout spells out its input's shape, but is written as one call.
         dropouts = (made.ops for made in scope.calls if made.name == "dropout")
@@ -210,11 +212,23 @@ class _Builder:
                 models[name] = name if name.endswith("model") else f"{name}_model"
                 given = next(iter(inputs)) if len(inputs) == 1 else f"[{', '.join(inputs)}]"
                 lines.append(f"{models[name]} = keras.Model({given}, {self._call(body, texts, False)})")
+                if tables := sorted({table for each in _with_inner(body) for table in each.tables_used}):
+                    lines.append(f"{models[name]}.tables = [{', '.join(tables)}]")
+                self._note_always_training(name, body)
         if not models:
             return []
-        lines = ['"""Each network by its name, set for inference."""', *lines]
+        lines = ['"""Each network by its name, with `training` off."""', *lines]
         lines.append(f"return {literals.mapping(list(models), list(models.values()))}")
         return ["", "def networks(self):", *indented(list(map(settings.in_trainer, lines)))]
+
+    def _note_always_training(self, name: str, body: Body) -> None:
+        locations = {ops.location(op) for each in _with_inner(body) for op in each.always_training}
+        if places := sorted(filter(None, locations)):
+            self.notes.append(
+                f"{', '.join(map(str, places[:3]))}: the script never turned this dropout or batch norm to inference, "
+                f"so the {name} that --export saves still acts there as in training. "
+                "Make it depend on `training` in model.py before you serve it."
+            )
 
     def _tensors(self, body: Body) -> list[tuple[str, tf.Tensor]]:
         pairs = zip(self.definitions.input_names(body), body.arguments, strict=True)
@@ -246,8 +260,12 @@ def _is_keep_probability(name: str, tensor: tf.Tensor) -> bool:
     return "keep" in name.lower() and tensor.shape.rank == 0 and tensor.dtype.is_floating
 
 
+def _with_inner(body: Body) -> list[Body]:
+    return [body, *(each for inner in body.calls for each in _with_inner(inner))]
+
+
 def _touched(body: Body) -> set[Member]:
-    return body.touched.union(*map(_touched, body.calls))
+    return {member for each in _with_inner(body) for member in each.touched}
 
 
 def definitions_in(source: str) -> dict[str, str]:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf1compat.codegen import literals, recorder
+from tf1compat.codegen import literals, recorder, tables
 from tf1compat.codegen.context import NO_GRAPH_SEED, Context
 from tf1compat.codegen.decoder import Decoder
 from tf1compat.codegen.invocations import Invocation
@@ -42,6 +42,7 @@ from tf1compat.codegen.training.tracing import LibraryCall, position
 from tf1compat.graph import ops, steps
 from tf1compat.graph.ops import Op
 from tf1compat.pipeline.fragments import Fragment
+from tf1compat.pipeline.state import State, is_constant, table_initializer
 
 #: Stand for a bool that the script passed as `is_training`. Wherever one appears, it becomes a parameter.
 MODES = {True: "TRAINING_ON", False: "TRAINING_OFF"}
@@ -66,9 +67,6 @@ class ModelContext(Context):
 
     def variable(self, op: Op) -> None:
         return None
-
-    def table(self, table: Op, default: np.ndarray | None) -> str:
-        raise declined(table, "the model uses a lookup table")
 
 
 class Argument(NamedTuple):
@@ -108,6 +106,9 @@ class Body(Decoder):
         self.calls: dict[Body, Node] = {}
         #: The layers and variables that it names.
         self.touched: set[Member] = set()
+        self.tables_used: set[str] = set()
+        #: Its dropouts and batch norms that act as in training whatever it is told.
+        self.always_training: list[Op] = []
         self._written_uses: dict[LayerUse, Node] = {}
 
     # Where a tensor comes from.
@@ -173,8 +174,8 @@ class Body(Decoder):
     def constant(self, tensor: tf.Tensor) -> np.ndarray | None:
         while tensor.name not in self.method.given and tensor.op.type in PASSES_ON:
             tensor = tensor.op.inputs[0]
-        is_constant = tensor.op.type == "Const" and tensor.name not in self.method.given
-        return tf.make_ndarray(tensor.op.get_attr("value")) if is_constant else self._size_in(tensor)
+        is_fixed = tensor.op.type == "Const" and tensor.name not in self.method.given
+        return tf.make_ndarray(tensor.op.get_attr("value")) if is_fixed else self._size_in(tensor)
 
     def _size_in(self, tensor: tf.Tensor) -> np.ndarray | None:
         """The sizes that `tf.shape(x)[:2]` and its like are, where TensorFlow knew the shape."""
@@ -269,6 +270,16 @@ class Body(Decoder):
         layer = self.structure.layer_of.get(variable)
         return f"{self.member(layer)}.{weight_path(layer, variable)}" if layer else self.member(variable)
 
+    def table(self, handle: tf.Tensor, default: np.ndarray | None) -> str:
+        """A constant of model.py, since a traced step may not make one."""
+        table = ops.origin(handle).op
+        if ops.kind(table) != "HashTable" or not all(map(is_constant, table_initializer(table).inputs[1:])):
+            raise declined(table, "the model uses a lookup table that is filled or changed as the script runs")
+        module = self.writing.module
+        name = module.constant("table", tables.source_of(table, default, State(None), module))
+        self.tables_used.add(name)
+        return name
+
     def _write_use(self, use: LayerUse) -> None:
         if use.call:
             (self._write_recurrence if use.layers[0].is_recurrent else self._write_cell)(use)
@@ -276,6 +287,7 @@ class Body(Decoder):
         named = {}
         if use.training is not None:
             named["training"] = self.mode(use.training)
+            self.always_training += [use.last_op] if named["training"] == "True" else []
             if use.layers[0].constructor == "BatchNorm":
                 # In inference it makes no difference, so it agrees with the other calls, which can then be merged.
                 is_ever_updated = any(each.writes for each in self.structure.uses if each.layers == use.layers)
@@ -317,6 +329,8 @@ class Body(Decoder):
         for layer, level in zip(use.layers, recurrent.levels(given["cell"]), strict=True):
             count = 2 if layer.constructor == "LSTMCell" else 1
             start, starts = starts[:count], starts[count:]
+            if any(self.scope.static(keep) not in (None, 1) for keep in (*level.before, *level.after)):
+                self.always_training.append(use.last_op)
             for keep in level.before:
                 sequence = add(rules.dropout(self, sequence, keep)).marker
             is_zero = all(each is None or self._is_zero(each) for each in start)
@@ -359,6 +373,7 @@ class Body(Decoder):
                     self.add_result(tensor, rules.write_call(self, made))
                 except rules.NoRule:
                     continue
+                self.always_training += [tensor.op] if rules.always_drops(self, made) else []
                 return True
         return False
 

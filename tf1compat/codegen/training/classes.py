@@ -186,7 +186,7 @@ class Definitions:
             if instance := self._instance(body):
                 self.of_instance[instance] = definition
                 self._bodies[instance].append(body)
-        merger = _Merger(definition, statements, {body: self._instance(body) for body in bodies})
+        merger = _Merger(definition, statements, {body: self._instance(body) for body in bodies}, self._input_names)
         body_lines = merger.merged(statements, in_call=True)
         if is_layer:
             source = self._class(definition, merger, body_lines, bodies)
@@ -283,11 +283,22 @@ class _Merger:
     """Chooses the parameters of one definition, as merging finds values that its bodies do not share."""
 
     def __init__(
-        self, definition: Definition, statements: dict[Body, list[Statement]], instances: dict[Body, Instance | None]
+        self,
+        definition: Definition,
+        statements: dict[Body, list[Statement]],
+        instances: dict[Body, Instance | None],
+        input_names: Mapping[Body, list[str]],
     ) -> None:
         self.definition, self.instances = definition, instances
         trees = [each.tree for body in statements.values() for each in body]
-        names = {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)]
+        names, stored = {node.id for node in nodes}, {node.id for node in nodes if isinstance(node.ctx, ast.Store)}
+        #: For each optional input that keeps its value, whether each body is given it.
+        self._given = {
+            name: {body: repr(name in input_names[body]) for body in statements}
+            for name in definition.optional
+            if name not in (*stored, "training", "update")
+        }
         attributes = {name for instance in instances.values() if instance for name in instance.members.values()}
         self._taken = {*names, *attributes, *definition.inputs, *_KERAS_ARGUMENTS, *(TAKEN_ATTRIBUTES - {"training"})}
 
@@ -304,6 +315,9 @@ class _Merger:
             for test, wanted in (("{}", values), ("not {}", opposite)):
                 if self._existing(wanted) or self._argument_name(wanted):
                     return test.format(self._reference(self._parameter("", wanted, in_call), in_call))
+            for name, given in self._given.items() if in_call else ():
+                if given in (values, opposite):
+                    return f"{name} is not None" if given == values else f"{name} is None"
             return self._reference(self._parameter(f"with_{subject}", values, in_call), in_call)
 
         return merging.write(merging.align(statements), list(statements), value, condition)

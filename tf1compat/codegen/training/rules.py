@@ -14,6 +14,7 @@ from tf1compat.codegen.site import Site
 from tf1compat.codegen.training.layers import class_names
 from tf1compat.codegen.training.scope import Scope
 from tf1compat.codegen.training.tracing import LibraryCall
+from tf1compat.graph.internals import loop_of
 
 
 class Writer(Protocol):
@@ -96,6 +97,7 @@ OP_RULES: dict[str, Callable[[Site], str | None]] = {
         "tf.reverse_sequence", s[0], s[1], seq_axis=s.attr("seq_dim"), batch_axis=s.attr("batch_dim")
     ),
     "LeakyRelu": lambda s: call("tf.nn.leaky_relu", s[0], _float(s, "alpha")),
+    "MatrixBandPart": lambda s: call("tf.linalg.band_part", s[0], s.loose(1), s.loose(2)),
     "Softplus": lambda s: call("tf.nn.softplus", s[0]),
     "Softmax": lambda s: call("tf.nn.softmax", s[0]),
     "LogSoftmax": lambda s: call("tf.nn.log_softmax", s[0]),
@@ -176,16 +178,34 @@ def _dropout(writer: Writer, given: dict[str, Any]) -> str:
     return call("tf.nn.dropout", writer.given(given["x"], typed=True), rate=rate, noise_shape=shape)
 
 
+def _mode_of(writer: Writer, given: dict[str, Any]) -> Any:
+    """A layer's `training`, as a bool or a fed tensor. None if it is computed."""
+    training = given.get("training", next(iter(given["more"]), False))
+    if not tf.is_tensor(training):
+        return bool(training)
+    return training if training.name in writer.scope.given else writer.scope.static(training)
+
+
+def always_drops(writer: Writer, made: LibraryCall) -> bool:
+    """Whether a call is a dropout that no argument of the written model turns off."""
+    given = made.arguments
+    if made.name == "layer" and "Dropout" in class_names(given["self"]):
+        rate = writer.scope.static(given["self"].rate)
+        return bool(rate) and writer.mode(_mode_of(writer, given)) == "True"
+    if made.name != "dropout" or loop_of(made.result.op) is not None:
+        return False
+    if given.get("keep_prob") is None:
+        return bool(writer.scope.static(given["rate"]))
+    return writer.scope.static(given["keep_prob"]) not in (None, 1)
+
+
 def _layer(writer: Writer, given: dict[str, Any]) -> str:
     """The layers that have no weights."""
     layer, inputs = given["self"], given["inputs"]
     names = class_names(layer)
     if "Flatten" in names and inputs.shape[1:].is_fully_defined() and layer.data_format == "channels_last":
         return call("tf.reshape", writer.given(inputs), f"[-1, {inputs.shape[1:].num_elements()}]")
-    training = given.get("training", next(iter(given["more"]), False))
-    if "Dropout" not in names or layer.noise_shape is not None or isinstance(training, tf.Variable):
-        raise NoRule
-    if tf.is_tensor(training) and training.name not in writer.scope.given:
+    if "Dropout" not in names or layer.noise_shape is not None or (training := _mode_of(writer, given)) is None:
         raise NoRule
     tensor = writer.given(inputs, typed=True)
     rate = writer.given(round(layer.rate, 12) if type(layer.rate) is float else layer.rate)

@@ -27,12 +27,13 @@ from tf1compat.codegen.module import identifier, indented
 from tf1compat.codegen.training.scope import PASSES_ON, is_switch
 from tf1compat.crosscheck.training import TrainingPort, arguments, compare_training
 from tf1compat.graph import ops
+from tf1compat.graph.steps import written_variable
 from tf1compat.migrate import proof
 from tf1compat.migrate.training import evaluations, trial
 from tf1compat.migrate.training.program import Program
 from tf1compat.migrate.training.runs import Run
 from tf1compat.training import description
-from tf1compat.training.description import Training
+from tf1compat.training.description import Role, Training
 
 ANYWAY = "--no-verify writes it anyway, to finish by hand and check with `tf1compat compare --training --against`."
 #: A large model takes minutes to build and trace on a small machine.
@@ -53,15 +54,16 @@ class Proof:
 
 def verify(program: Program, training: Training, settings: crosscheck.Settings) -> Proof:
     """Raise Unsupported unless the program does what the script did."""
+    regular = _regular_part(training)
     with tempfile.TemporaryDirectory(prefix="tf1compat-") as scratch:
         folder = os.path.join(scratch, "program")
         staged = proof.staged(program.inputs, folder).files if program.inputs else {}
-        save({**program.files, **staged, "port.py": _port(program, training).encode()}, folder)
+        save({**program.files, **staged, "port.py": _port(program, regular).encode()}, folder)
         port = TrainingPort(os.path.join(folder, "port.py"), "port", _PATIENCE_SECONDS)
         # The trial runs beside the judge, since much of the time of each goes on starting and tracing.
         with contextlib.closing(port), contextlib.closing(_Trial(program, training, folder)) as running:
             try:
-                step = compare_training(_regular_part(training), port)
+                step = compare_training(regular, port)
             except BadInput as error:
                 raise _refusal(training, f"its step could not be proved: {error.args[0]}") from None
             if step.status:
@@ -73,8 +75,15 @@ def verify(program: Program, training: Training, settings: crosscheck.Settings) 
 
 def _regular_part(training: Training) -> Training:
     """Without the assignments that only some steps make, such as halving a rate. They are the loop's to make."""
-    steps = (tuple(x for x in step if x.run.updates or x.run in training.runs) for step in training.steps)
+    regular = {run for run in training.runs if len(training.steps) > 1 or not _only_keeps_statistics(run, training)}
+    steps = (tuple(x for x in step if x.run.updates or x.run in regular) for step in training.steps)
     return dataclasses.replace(training, steps=tuple(steps))
+
+
+def _only_keeps_statistics(run: description.Run, training: Training) -> bool:
+    """As a validation in training mode does. One step alone can't show that it is occasional, and the trial has it."""
+    statistics = {each.name for each in training.with_role(Role.STATISTIC, Role.AVERAGE)}
+    return statistics.issuperset(written_variable(write).name for write in run.writes)
 
 
 def save(files: Mapping[str, bytes], folder: str) -> None:

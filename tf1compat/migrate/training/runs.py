@@ -211,10 +211,21 @@ class Runs:
         more = self._needed_by(tf.nest.map_structure(self.as_result, fetches)) - self.training.needed
         return not any(ops.kind(op) in _COSTLY or op.type.startswith("Encode") for op in more)
 
-    def add(self, fetches: Any, fed: Sequence[tf.Tensor], name: str, shares: bool) -> tuple[Run, list[int | None]]:
+    def side_effects(self, fetches: Any) -> list[Op]:
+        """The writes that only lost summaries lead to, as those of gradients lead to a loss's moving average."""
+        lost = self._needed_by(fetches) - self._needed_by(tf.nest.map_structure(self._as_wanted, fetches))
+        return list(filter(steps.writes_variable, ops.in_order(lost)))
+
+    def _as_wanted(self, fetch: Any) -> Any:
+        return fetch if (result := self.as_result(fetch)) is None else result
+
+    def add(
+        self, fetches: Any, fed: Sequence[tf.Tensor], name: str, shares: bool, effects: Sequence[Op] = ()
+    ) -> tuple[Run, list[int | None]]:
         """The method for one call, and where among its outputs each of the call's fetches is.
 
         With `shares`, `fetches` is a flat list. Otherwise the method returns the very nest, as its first output.
+        It also runs `effects`.
         """
         results = tf.nest.map_structure(self.as_result, fetches)
         leaves = [
@@ -222,7 +233,7 @@ class Runs:
             for each in tf.nest.flatten(fetches)
             if not isinstance(each, tf.SparseTensor)
         ]
-        targets = [each for each in leaves if isinstance(each, tf.Operation)]
+        targets = [each for each in (*leaves, *effects) if isinstance(each, tf.Operation)]
         wanted = [*ops.tensors_of(each for each in tf.nest.flatten(results) if each is not None), *targets]
         fed_names = [tensor.name for tensor in fed]
         batches = [self._batch(source, nest) for source, nest in _batches_of(wanted, fed_names)] if wanted else []

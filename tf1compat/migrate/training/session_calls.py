@@ -133,9 +133,10 @@ class SessionCalls:
             first = parts[0].elts[0] if getattr(parts[0], "elts", None) else parts[0]
             name = "reset_metrics" if isinstance(first, ast.Call) else getattr(first, "attr", getattr(first, "id", ""))
             if isinstance(first, ast.Subscript) and isinstance(first.slice, ast.Constant):
-                name = str(first.slice.value)
+                index = first.slice.value
+                name = index if isinstance(index, str) else ast.unparse(first.value).rpartition(".")[2]
             try:
-                self._known[key] = self.runs.add(fetches, list(fed), name, shares)
+                self._known[key] = self.runs.add(fetches, list(fed), name, shares, self.runs.side_effects(fetches))
             except Unsupported as error:
                 if self.runs.trains(fetches):
                     raise

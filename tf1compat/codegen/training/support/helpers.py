@@ -112,4 +112,12 @@ def export(networks, path):
     stem, suffix = (path[:-6], ".keras") if path.endswith(".keras") else (path, "")
     for name, network in networks.items():
         target = f"{stem}_{name}{suffix}" if len(networks) > 1 else path
-        (network.save if suffix else network.export)(target)
+        if suffix or not hasattr(network, "tables"):
+            (network.save if suffix else network.export)(target)
+            continue
+        # Keras's own export would not find the lookup tables.
+        saved = tf.Module()
+        saved.parts = [*network.tables, *(each.value for each in network.variables)]
+        specs = tf.nest.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), network.input)
+        saved.serve = tf.function(network.call, [specs])
+        tf.saved_model.save(saved, target)
