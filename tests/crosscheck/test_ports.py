@@ -209,11 +209,12 @@ def test_the_picture_shows_old_new_and_difference(names, tmp_path):
 
 
 @pytest.mark.parametrize(("listed", "is_right"), [([0, 1], True), ([0, 1, 1], False)])
-def test_a_few_records_under_a_huge_shuffle_are_judged_by_their_shares(tmp_path, listed, is_right):
+@pytest.mark.parametrize(("least", "pool", "limit"), [(1000, 20_000, 15_000), (250, 400, 1500)])
+def test_a_few_records_under_a_huge_shuffle_are_judged_by_their_shares(tmp_path, listed, is_right, least, pool, limit):
     names = shards(tmp_path, 3, 3)
     with old_graph():
-        old = tf1compat.lift(v1.train.shuffle_batch(decode(records(names, None)), 50, 20_000, 1000))
+        old = tf1compat.lift(v1.train.shuffle_batch(decode(records(names, None)), 50, pool, least))
     rows = tf.data.TFRecordDataset([names[number] for number in listed]).map(decode).cache()
-    verdict = tf1compat.compare(old, rows.repeat().shuffle(20_000, seed=0).batch(50), limit=15_000)
+    verdict = tf1compat.compare(old, rows.repeat().shuffle(pool, seed=0).batch(50), limit=limit)
     assert bool(verdict) == is_right, repr(verdict)
     assert ("picked at random" in repr(verdict)) == is_right

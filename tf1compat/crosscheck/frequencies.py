@@ -20,6 +20,8 @@ from tf1compat.crosscheck.verdict import FALSE_ALARM_RATE, Difference, Findings
 _FEWEST_PASSES = 4
 #: A shuffle that holds this many passes, as on a toy data set, picks almost as if with replacement.
 _DEEP_SHUFFLE = 100
+#: A shallower one does too, in a stream that can be read for only some times as many passes as it holds.
+_LEAST_DEEP_SHUFFLE, _PASSES_FOR_EACH_HELD = 10, 16
 #: Over so many passes, chance alone moves a record's share by about 2%.
 _PASSES_FOR_SHARES = 2000
 
@@ -44,7 +46,7 @@ class Frequencies:
         self._tally, self._counts, self._sizes, self._full = tally, counts, sizes, full
         self._held, self._even = held, even
         self._one_pass = int(counts.sum())
-        self._both_are_deep = min(held, held_by_queues) >= _DEEP_SHUFFLE
+        self._held_by_both = min(held, held_by_queues)
 
     def check(self, batches: Iterator[Batch], side: Side, least: int, most: int, found: Findings) -> None:
         """Read at least `least` examples, and no more than about `most`."""
@@ -56,7 +58,7 @@ class Frequencies:
             is_last = passes >= affordable
             if self._is_even(passes):
                 return self._report(passes, found)
-            if self._both_are_deep and (is_last or passes >= _PASSES_FOR_SHARES) and self._has_fair_shares(passes):
+            if self._are_both_deep(passes, is_last) and self._has_fair_shares(passes):
                 return self._report_shares(passes, found)
             self._check_missing(passes, is_last)
             if self._even:
@@ -97,6 +99,13 @@ class Frequencies:
         none_ahead = passes > 1.5 * slack and visits.max() <= passes + slack and visits.var() <= min(slack, passes / 2)
         return bool(close or (none_ahead and len(visits) >= 200)) and self._growth(passes) < 1.4
 
+    def _are_both_deep(self, passes: int, is_last: bool) -> bool:
+        """Whether both sides' shuffles hide, for as long as they can be read, that records are read in turn."""
+        if self._held_by_both >= _DEEP_SHUFFLE:
+            return is_last or passes >= _PASSES_FOR_SHARES
+        is_deep = self._held_by_both >= max(_LEAST_DEEP_SHUFFLE, passes / _PASSES_FOR_EACH_HELD)
+        return is_last and is_deep and self._visits(passes).max() <= passes + 1 + self._held
+
     def _has_fair_shares(self, passes: int) -> bool:
         """Whether the counts are no further apart than those of records picked at random, each as likely."""
         visits = self._visits(passes)
@@ -106,8 +115,8 @@ class Frequencies:
         visits = self._visits(passes)
         found.details.append(f"In {passes:,} passes each came {visits.min():.0f} to {visits.max():.0f} times.")
         found.unchecked.append(
-            f"whether records are read in turn or picked at random, since each side shuffles {_DEEP_SHUFFLE} passes "
-            "or more together"
+            "whether records are read in turn or picked at random, since each side shuffles "
+            f"{min(int(self._held_by_both), _DEEP_SHUFFLE)} passes or more together"
         )
 
     def _check_missing(self, passes: int, is_last: bool) -> None:

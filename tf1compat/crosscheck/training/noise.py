@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf1compat._messages import Unsupported
+from tf1compat.crosscheck.training.copying import PINNABLE
 from tf1compat.crosscheck.training.findings import Findings, Mismatch, listed
 from tf1compat.crosscheck.training.protocol import Pinning, Step, sample
 from tf1compat.crosscheck.training.sides import Pairing, Sides
@@ -169,7 +170,9 @@ def compare_noise(trial: Trial, findings: Findings) -> None:
         raise _other_noise(
             trial, f"Over {count} draws on one batch, the loss is {was} in the script, and {now} in the port."
         )
-    is_noise = trial.is_noise if pairing.pinning.is_constant else np.zeros(len(pairing.links), bool)
+    # With a draw that can't be pinned, the twin strays by that draw and not by rounding.
+    is_pinned = pairing.pinning.is_constant or all(op.type in PINNABLE for op in sides.training.random_ops)
+    is_noise = trial.is_noise & is_pinned
     for position in np.flatnonzero(~is_noise).tolist():
         old_rows, new_rows = (np.array([row[position] for row in each]) for each in changes)
         centre = np.concatenate([old_rows, new_rows]).mean(axis=0)

@@ -199,8 +199,11 @@ class Replay:
         """Start anew: the variables in `kept` as the script had them, and all else that steps write as initialized."""
         renewed = (Role.SLOT, Role.COUNTER, Role.STATISTIC, Role.AVERAGE)
         names = [each.name for each in self._training.with_role(*renewed) if each.name not in kept]
-        self.assign(self._training.start)
-        if initializers := [self._copies.initializers[name] for name in names if name in self._copies.initializers]:
+        anew = {name: self._copies.initializers[name] for name in names if name in self._copies.initializers}
+        slots = {each.name for each in self._training.with_role(Role.SLOT)}
+        # An average's initializer may read another variable, but none reads a slot.
+        self.assign({name: x for name, x in self._training.start.items() if not (name in anew and name in slots)})
+        if initializers := list(anew.values()):
             prefix = self._copies.of_values(initializers).prefix
             self._session.run([f"{prefix}/{op.name}" for op in initializers])
         if not self._has_tables:
