@@ -3,21 +3,28 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tf1compat.fast.tuning import strides
 
 STEPS = Path(__file__).with_name("tuned_steps.py.txt").read_text()
-XLA, RNN, ONEDNN = "XLA", "fused RNN loops", "oneDNN convolutions"
+XLA, RNN, ONEDNN, STRIDES = "XLA", "fused RNN loops", "oneDNN convolutions", "unstrided convolutions"
 #: The rewrites that apply to each model.
 QUICK = {"dense": [XLA], "lstm": [RNN, XLA]}
 SLOW = {
     "resource_variables": [XLA],
-    "convolutions": [XLA],
-    "convolutions oneDNN": [ONEDNN, XLA],
+    "convolutions": [STRIDES, XLA],
+    "convolutions oneDNN": [STRIDES, ONEDNN, XLA],
     "pooling_ties": [XLA],
     "kept_ops": [XLA],
     "branches": [XLA],
     "last_state_only": [RNN, XLA],
     "stacked": [RNN, XLA],
+    "stacked ungrouped": [RNN, XLA],
     "both_directions": [RNN, XLA],
     "shared_cell": [RNN, XLA],
     "peepholes": [XLA],
@@ -55,6 +62,22 @@ def run(cli, script, tmp_path):
 def test_a_tuned_step_agrees_with_the_scripts_own(model, run):
     (step,) = run(STEPS, "--fast", arguments=model.split()).steps
     assert (step["rewrites"], step["refused"]) == ((QUICK | SLOW)[model], {}), step
+
+
+SIDES = st.tuples(st.integers(1, 5), st.integers(1, 5))
+
+
+@settings(max_examples=40)
+@given(SIDES, SIDES, st.tuples(st.integers(1, 3), st.integers(2, 4)), st.sampled_from(["SAME", "VALID"]))
+def test_an_unstrided_convolution_gives_what_the_transposed_one_does(more, window, steps, padding):
+    shape = [2, *(side + extra - 1 for side, extra in zip(window, more, strict=True)), 3]
+    chance = np.random.default_rng(0)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        kernel = tf.constant(chance.integers(-9, 9, [*window, 3, 2]), tf.float32)
+        given = chance.integers(-9, 9, tf.nn.conv2d(tf.zeros(shape), kernel, steps, padding).shape)
+        old = tf.nn.conv2d_transpose(tf.constant(given, tf.float32), kernel, shape, steps, padding)
+        assert strides._suits(old.op)
+        np.testing.assert_array_equal(*session.run([strides._as_plain_convolution(old.op), old]), strict=True)
 
 
 def test_tuning_is_announced_and_can_be_turned_off(run):

@@ -89,7 +89,7 @@ def _are_inert(trial: Trial, positions: list[int]) -> bool:
 
 def _gradient_sizes(sides: Sides, calls: list[Call], names: list[str]) -> dict[str, float]:
     """For those of `names` that have one to fetch, the length of the script's gradient."""
-    found = {}
+    found: dict[str, float] = {}
     for call in calls:
         for objective in call.run.objectives:
             wanted = {name: values_of(objective.gradients[name]) for name in names if name in objective.gradients}

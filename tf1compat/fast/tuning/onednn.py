@@ -5,8 +5,7 @@ from __future__ import annotations
 import tensorflow as tf
 
 from tf1compat.fast.tuning.step import Step
-from tf1compat.graph import ops
-from tf1compat.graph.internals import has_unused_onednn, reroute
+from tf1compat.graph.internals import has_unused_onednn
 from tf1compat.graph.ops import Op
 
 _CONVOLUTIONS = {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"}
@@ -14,29 +13,24 @@ _CONVOLUTIONS = {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"}
 
 def rewrite(step: Step) -> bool:
     """Returns whether anything changed."""
-    if not has_unused_onednn():
+    return has_unused_onednn() and step.replace_each(_suits, _with_onednn)
+
+
+def _with_onednn(op: Op) -> tf.Tensor:
+    attrs = {**op.node_def.attr, "_kernel": tf.compat.v1.AttrValue(s=b"MklNameChangeOp")}
+    name = f"{op.name}/oneDNN"
+    return op.graph.create_op(f"_MklNative{op.type}", list(op.inputs), [tf.float32], name=name, attrs=attrs).outputs[0]
+
+
+def is_plain_convolution(op: Op) -> bool:
+    """Whether it is of float32, with channels last, and of known sizes that the op need not check as it runs."""
+    if op.type not in _CONVOLUTIONS or op.get_attr("T") != tf.float32 or op.get_attr("data_format") != b"NHWC":
         return False
-    ordered = step.ops()
-    guarded = ops.guarded(ordered)
-    replaced = {}
-    for op in (op for op in ordered if op.type in _CONVOLUTIONS and op not in guarded and _suits(op)):
-        attrs = {**op.node_def.attr, "_kernel": tf.compat.v1.AttrValue(s=b"MklNameChangeOp")}
-        with step.building(), tf.control_dependencies(op.control_inputs):
-            new = step.graph.create_op(
-                f"_MklNative{op.type}", list(op.inputs), [tf.float32], name=f"{op.name}/oneDNN", attrs=attrs
-            )
-        new.outputs[0].set_shape(op.outputs[0].shape)
-        reroute(op.outputs[0], new.outputs[0])
-        replaced[op] = new
-    step.wait_instead(replaced)
-    return bool(replaced)
+    return all(tensor.shape.num_elements() for tensor in (*op.inputs, *op.outputs))
 
 
 def _suits(op: Op) -> bool:
-    """Only plain convolutions of known sizes, since these kernels check their inputs less than the others do."""
-    if op.get_attr("T") != tf.float32 or op.get_attr("data_format") != b"NHWC" or op.get_attr("padding") == b"EXPLICIT":
-        return False
-    if not all(tensor.shape.num_elements() for tensor in (*op.inputs, *op.outputs)):
+    if not is_plain_convolution(op) or op.get_attr("padding") == b"EXPLICIT":
         return False
     # The usual kernel is the faster one for the gradient of a strided convolution's input.
     return op.type != "Conv2DBackpropInput" or max(op.get_attr("strides")) == 1

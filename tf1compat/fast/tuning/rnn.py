@@ -7,7 +7,8 @@ kernel's gradient is one product over all time steps.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import tensorflow as tf
 
@@ -21,6 +22,9 @@ from tf1compat.graph.ops import Op
 
 #: Sequences are padded to one of these lengths, since each length is compiled once. The padding is not computed.
 _PADDED_LENGTHS = [factor << power for power in range(3, 29) for factor in (2, 3)]
+_MOST_GROUPS, _LEAST_ROWS_IN_GROUP = 4, 8
+#: Each group reads a layer's weights at every time step, so they must stay in a core's own cache.
+_MOST_WEIGHTS_IN_GROUPS = 1 << 18
 
 
 def rewrite(step: Step) -> bool:
@@ -39,18 +43,29 @@ def _parents(members: Collection[Op]) -> set[Op]:
     return {parent for op in members for parent in ops.parents(op) if parent not in members}
 
 
-class _Timing(NamedTuple):
-    """The time steps of one batch."""
+@dataclass
+class _Group:
+    """Some sequences of a batch, which have loops of their own."""
 
+    #: Their places in the batch. None for the whole batch.
+    rows: tf.Tensor | None
     total: tf.Tensor
     padded: tf.Tensor
     #: The longest sequence's.
     used: tf.Tensor
     lengths: tf.Tensor
+    #: For each layer, what its gradient needs.
+    saved: list[Tensors] = field(default_factory=list)
+    #: Its part of each tensor of the script's, by name.
+    results: dict[str, tf.Tensor] = field(default_factory=dict)
 
-    def pad(self, sequences: tf.Tensor) -> tf.Tensor:
-        padded = tf.pad(sequences, [[0, self.padded - self.total], [0, 0], [0, 0]])
-        padded.set_shape([None, *sequences.shape[1:]])
+    def states(self, of_batch: tf.Tensor) -> tf.Tensor:
+        return of_batch if self.rows is None else tf.gather(of_batch, self.rows)
+
+    def sequences(self, of_batch: tf.Tensor) -> tf.Tensor:
+        own = of_batch if self.rows is None else tf.gather(of_batch, self.rows, axis=1)
+        padded = tf.pad(own, [[0, self.padded - self.total], [0, 0], [0, 0]])
+        padded.set_shape([None, *own.shape[1:]])
         return padded
 
 
@@ -60,6 +75,8 @@ class _Fusion:
     def __init__(self, step: Step, loop: Loop) -> None:
         self._step, self._loop = step, loop
         self._results: dict[str, tf.Tensor] = {}
+        self._batch_axes: dict[str, int | None] = {}
+        self._functions: dict[object, Callable[..., Any]] = {}
         assert loop.inputs.value is not None
         self._sequences = loop.inputs.value
         # The script's loop was built for the shape that the script knew, and the copy also knows those of its feeds.
@@ -85,22 +102,16 @@ class _Fusion:
         # Whatever the old loops came after, the new ones come after too.
         with self._step.building(), tf.control_dependencies(ops.in_order(_parents(forward) - backward)):
             sequences = self._shaped(self._sequences, self._shape)
-            timing = self._timing(sequences)
-            sequences, saved = timing.pad(sequences), []
-            for layer in loop.layers:
-                sequences, more = self._forward(layer, sequences, timing)
-                saved.append(more)
-            self._give(loop.outputs.value, sequences[: timing.total])
-        replaced = dict.fromkeys(forward, sequences.op)
+            groups = self._groups(sequences)
+            ends = [self._forward(group, sequences) for group in groups]
+            replaced = dict.fromkeys(forward, tf.group(ends))
+            self._join(groups)
         if backward:
             with self._step.building(), tf.control_dependencies(ops.in_order(_parents(backward) - forward)):
-                given = loop.outputs.gradient
-                gradients = None if given is None else timing.pad(self._shaped(given, sequences.shape))
-                for layer, more in zip(reversed(loop.layers), reversed(saved), strict=True):
-                    gradients = self._backward(layer, gradients, more, timing)
-                assert gradients is not None
-                self._give(loop.inputs.gradient, gradients[: timing.total])
-            replaced |= dict.fromkeys(backward, gradients.op)
+                given, shape = loop.outputs.gradient, self._shape[:2].concatenate(ends[0].shape[2:])
+                gradients = None if given is None else self._shaped(given, shape)
+                replaced |= dict.fromkeys(backward, tf.group([self._backward(group, gradients) for group in groups]))
+                self._join(groups)
         # An optimizer passes gradients on through Identity ops, which count as the loop's.
         for op in ops.in_order(op for op in loop.backward_ops if op.type == "Identity"):
             if op.inputs[0].name in self._results:
@@ -117,18 +128,40 @@ class _Fusion:
     def _shaped(self, tensor: tf.Tensor, shape: tf.TensorShape) -> tf.Tensor:
         return tf.ensure_shape(self._input_of(tensor), shape)
 
-    def _give(self, old: tf.Tensor | None, new: tf.Tensor) -> None:
+    def _give(self, group: _Group, old: tf.Tensor | None, new: tf.Tensor, batch_axis: int | None = None) -> None:
         """Layers that share a kernel each add to its gradient."""
         if old is not None:
-            self._results[old.name] = self._results[old.name] + new if old.name in self._results else new
+            group.results[old.name] = group.results[old.name] + new if old.name in group.results else new
+            self._batch_axes[old.name] = batch_axis
 
-    def _timing(self, sequences: tf.Tensor) -> _Timing:
-        total, fixed = tf.shape(sequences)[0], sequences.shape.as_list()[0]
+    def _join(self, groups: list[_Group]) -> None:
+        """Put the groups' results together: their rows in the batch's order, and their weights' gradients summed."""
+        for name in [name for name in groups[0].results if name not in self._results]:
+            parts, axis = [group.results[name] for group in groups], self._batch_axes[name]
+            if len(groups) == 1 or axis is None:
+                self._results[name] = tf.add_n(parts)
+            else:
+                places = tf.math.invert_permutation(tf.concat([group.rows for group in groups], 0))
+                self._results[name] = tf.gather(tf.concat(parts, axis), places, axis=axis)
+
+    def _groups(self, sequences: tf.Tensor) -> list[_Group]:
+        """Sequences of like length go together, so that the short ones' loop ends early."""
+        total, (fixed, size, _) = tf.shape(sequences)[0], sequences.shape.as_list()
         padded = fixed or tf.reduce_min(tf.where(total <= _PADDED_LENGTHS, _PADDED_LENGTHS, tf.int32.max))
-        if self._loop.lengths is None:
-            return _Timing(total, padded, total, tf.fill(sequences.shape[1:2], total))
-        lengths = self._shaped(self._loop.lengths, sequences.shape[1:2])
-        return _Timing(total, padded, tf.clip_by_value(tf.reduce_max(lengths), 0, total), lengths)
+        given = self._loop.lengths
+        lengths = tf.fill([size], total) if given is None else self._shaped(given, sequences.shape[1:2])
+        count, groups = self._count_of_groups(size), []
+        for rows in tf.split(tf.math.top_k(lengths, size).indices, count) if count > 1 else [None]:
+            own = lengths if rows is None else tf.gather(lengths, rows)
+            groups.append(_Group(rows, total, padded, tf.clip_by_value(tf.reduce_max(own), 0, total), own))
+        return groups
+
+    def _count_of_groups(self, size: int) -> int:
+        """A time step of a small cell is too little work to share among cores, but each core can take a group."""
+        layers = self._loop.layers
+        numbers = max(sum(each.shape.num_elements() for each in self._values(layer.weights)) for layer in layers)
+        most = min(_MOST_GROUPS, size // _LEAST_ROWS_IN_GROUP) if numbers <= _MOST_WEIGHTS_IN_GROUPS else 1
+        return next((count for count in range(most, 1, -1) if size % count == 0), 1)
 
     def _values(self, ends: list[End]) -> list[tf.Tensor]:
         return [self._input_of(end.value) for end in ends]
@@ -136,27 +169,42 @@ class _Fusion:
     def _state_shape(self, layer: Layer) -> tf.TensorShape:
         return self._shape[1:2].concatenate(layer.cell.new_states[0].shape[1:])
 
-    def _forward(self, layer: Layer, sequences: tf.Tensor, timing: _Timing) -> tuple[tf.Tensor, Tensors]:
-        states = [self._shaped(end.value, self._state_shape(layer)) for end in layer.first_states]
-        run = xla.compiled(lambda *arguments: _run_forward(layer.cell, *arguments))
-        last, (outputs, *saved) = run(sequences, states, self._values(layer.weights), timing.lengths, timing.used)
-        for end, state in zip(layer.last_states, last, strict=True):
-            self._give(end.value, state)
-        return outputs, saved
+    def _compiled(self, run: Callable[..., Any], number: int) -> Callable[..., Any]:
+        """One function for all the groups, so that it is compiled once."""
+        cell = self._loop.layers[number].cell
+        return self._functions.setdefault((run, number), xla.compiled(lambda *arguments: run(cell, *arguments)))
 
-    def _backward(self, layer: Layer, d_outputs: tf.Tensor | None, saved: Tensors, timing: _Timing) -> tf.Tensor:
-        shape = self._state_shape(layer)
-        d_last = [tf.zeros(shape) if e.gradient is None else self._shaped(e.gradient, shape) for e in layer.last_states]
-        kernels = self._values(layer.weights[::2])
-        run = xla.compiled(lambda *arguments: _run_backward(layer.cell, *arguments))
-        d_first, (d_inputs, *d_linear) = run(d_outputs, d_last, saved, kernels, timing.lengths, timing.used)
-        for end, gradient in zip(layer.first_states, d_first, strict=True):
-            self._give(end.gradient, gradient)
-        for number, pair in enumerate(zip(saved, d_linear, strict=False)):
-            taken, d_result = (tf.reshape(each[: timing.used], [-1, each.shape.as_list()[-1]]) for each in pair)
-            self._give(layer.weights[2 * number].gradient, tf.matmul(taken, d_result, transpose_a=True))
-            self._give(layer.weights[2 * number + 1].gradient, tf.raw_ops.BiasAddGrad(out_backprop=d_result))
-        return d_inputs
+    def _forward(self, group: _Group, of_batch: tf.Tensor) -> tf.Tensor:
+        sequences = group.sequences(of_batch)
+        for number, layer in enumerate(self._loop.layers):
+            states = [group.states(self._shaped(end.value, self._state_shape(layer))) for end in layer.first_states]
+            run, weights = self._compiled(_run_forward, number), self._values(layer.weights)
+            last, (sequences, *saved) = run(sequences, states, weights, group.lengths, group.used)
+            group.saved.append(saved)
+            for end, state in zip(layer.last_states, last, strict=True):
+                self._give(group, end.value, state, batch_axis=0)
+        self._give(group, self._loop.outputs.value, sequences[: group.total], batch_axis=1)
+        return sequences
+
+    def _backward(self, group: _Group, of_batch: tf.Tensor | None) -> tf.Tensor:
+        gradients = None if of_batch is None else group.sequences(of_batch)
+        for number, layer in reversed(list(enumerate(self._loop.layers))):
+            shape, saved = self._state_shape(layer), group.saved[number]
+            d_last = [
+                group.states(tf.zeros(shape) if end.gradient is None else self._shaped(end.gradient, shape))
+                for end in layer.last_states
+            ]
+            run, kernels = self._compiled(_run_backward, number), self._values(layer.weights[::2])
+            d_first, (gradients, *d_linear) = run(gradients, d_last, saved, kernels, group.lengths, group.used)
+            for end, gradient in zip(layer.first_states, d_first, strict=True):
+                self._give(group, end.gradient, gradient, batch_axis=0)
+            for kernel, bias, *pair in zip(layer.weights[::2], layer.weights[1::2], saved, d_linear, strict=False):
+                taken, d_result = (tf.reshape(each[: group.used], [-1, each.shape.as_list()[-1]]) for each in pair)
+                self._give(group, kernel.gradient, tf.matmul(taken, d_result, transpose_a=True))
+                self._give(group, bias.gradient, tf.raw_ops.BiasAddGrad(out_backprop=d_result))
+        assert gradients is not None
+        self._give(group, self._loop.inputs.gradient, gradients[: group.total], batch_axis=1)
+        return gradients
 
 
 def _run_forward(

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
 from tf1compat.graph import ops, steps
-from tf1compat.graph.internals import function_names, is_stateful, old_control_flow, set_control_inputs
+from tf1compat.graph.internals import function_names, is_stateful, old_control_flow, reroute, set_control_inputs
 from tf1compat.graph.ops import Op
 from tf1compat.hooks.sessions import Run
 
@@ -151,6 +151,19 @@ class Step:
     def ops(self) -> list[Op]:
         """The ops that the copy still needs, inputs first."""
         return ops.in_order(steps.needed_ops(self.ends))
+
+    def replace_each(self, suits: Callable[[Op], bool], build: Callable[[Op], tf.Tensor]) -> bool:
+        """Put `build(op)` in place of the one result of each op that suits. Returns whether there was any."""
+        ordered = self.ops()
+        guarded, replaced = ops.guarded(ordered), {}
+        for op in [op for op in ordered if op not in guarded and suits(op)]:
+            with self.building(), tf.control_dependencies(op.control_inputs):
+                new = build(op)
+            new.set_shape(op.outputs[0].shape)
+            reroute(op.outputs[0], new)
+            replaced[op] = new.op
+        self.wait_instead(replaced)
+        return bool(replaced)
 
     def wait_instead(self, replaced: Mapping[Op, Op]) -> None:
         """Make each op that waits for a replaced op wait for what replaces it."""

@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat.fast.report import in_brief
-from tf1compat.fast.tuning import onednn, rnn, xla
+from tf1compat.fast.tuning import onednn, rnn, strides, xla
 from tf1compat.fast.tuning.step import Outline, Step
 from tf1compat.graph import ops, steps
 from tf1compat.graph.internals import callable_options, old_control_flow, session_callable
@@ -24,6 +24,7 @@ from tf1compat.hooks.sessions import PrivateSession
 #: In the order that they are tried, each on top of those that were kept.
 REWRITES: dict[str, Callable[[Step], bool]] = {
     "fused RNN loops": rnn.rewrite,
+    "unstrided convolutions": strides.rewrite,
     "oneDNN convolutions": onednn.rewrite,
     "XLA": xla.rewrite,
 }
