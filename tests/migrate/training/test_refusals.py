@@ -83,6 +83,13 @@ def test_an_unread_variable_goes_and_its_effect_stays():
     assert ast.unparse(tree) == ast.unparse(ast.parse(expected))
 
 
+def test_a_variable_is_kept_only_by_a_read_that_can_see_it():
+    source = "def train():\n b = 1\n def f():\n  {}\n  print(b)\n def g(a):\n  print(a)\n for {} in 'ab': f(), g(1)"
+    tree = ast.parse(source.format("a = 2", "step"))
+    _drop_unread(tree)
+    assert ast.unparse(tree) == ast.unparse(ast.parse(source.format("", "_")))
+
+
 def test_a_folder_is_replaced_only_if_it_was_written_here_and_on_request(cli, script, tmp_path):
     (tmp_path / "new").mkdir()
     (tmp_path / "new/model.py").write_text("mine")

@@ -74,19 +74,31 @@ def _take_batches_inside(tree: ast.Module, loop: Loop) -> list[ast.stmt]:
 def _drop_unread(tree: ast.Module) -> None:
     """Remove the functions and assignments that only a line which was left out would have read."""
     while True:
-        nodes = list(ast.walk(tree))
-        read = {"train"} | {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-        read |= {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AugAssign)}
-        # What a class defines is read as an attribute.
-        holders = (node for node in nodes if not isinstance(node, ast.ClassDef))
-        blocks = (getattr(node, part, None) for node in holders for part in ("body", "orelse", "finalbody"))
-        stale = [each for each in blocks if isinstance(each, list) and any(_is_unread(x, read) for x in each)]
-        if not stale:
+        scopes = [node for node in ast.walk(tree) if isinstance(node, ast.Module | ast.FunctionDef)]
+        if not any(map(_drop_unread_in, scopes)):
             return
-        for block in stale:
-            block[:] = [new for each in block for new in (_effect_of(each) if _is_unread(each, read) else [each])]
-            if all(ast.unparse(each).startswith("#") for each in block):
-                block.append(ast.Pass())
+
+
+def _drop_unread_in(scope: ast.Module | ast.FunctionDef) -> bool:
+    """Returns whether anything went. Another function's variable of the same name does not keep one here."""
+    nodes = list(ast.walk(scope))
+    read = {"train"} | {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    read |= {ast.unparse(node.target) for node in nodes if isinstance(node, ast.AugAssign)}
+    read |= {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+    if "locals" in read:
+        return False
+    for node in nodes:
+        if isinstance(node, ast.For) and isinstance(node.target, ast.Name) and read.isdisjoint([node.target.id, "_"]):
+            node.target = ast.Name("_", ast.Store())
+    # What a class defines is read as an attribute.
+    holders = (node for node in nodes if not isinstance(node, ast.ClassDef))
+    blocks = (getattr(node, part, None) for node in holders for part in ("body", "orelse", "finalbody"))
+    stale = [each for each in blocks if isinstance(each, list) and any(_is_unread(x, read) for x in each)]
+    for block in stale:
+        block[:] = [new for each in block for new in (_effect_of(each) if _is_unread(each, read) else [each])]
+        if all(ast.unparse(each).startswith("#") for each in block):
+            block.append(ast.Pass())
+    return bool(stale)
 
 
 def _is_unread(node: ast.stmt, read: Collection[str]) -> bool:
