@@ -136,3 +136,33 @@ def test_a_bias_that_no_loss_depends_on_is_excused_only_if_its_gradient_is_as_sm
     done = cli("compare", "--training", "--against", script(new, "port.py") + ":make", script(old), timeout=600)
     assert done.returncode == status, done.stdout + done.stderr
     assert ("Not checked: the updates of bias" in done.stdout) == (status == 0)
+
+
+@pytest.mark.slow
+def test_a_shared_mask_too_faint_to_show_in_the_distributions_is_undecided(cli, script):
+    old = """
+        import numpy as np
+        import tensorflow as tf
+        x = tf.placeholder(tf.float32, [4, 3])
+        kernel = tf.Variable(tf.ones([3, 2]), name="kernel")
+        loss = tf.reduce_mean(tf.square(tf.matmul(x, kernel) + 0.003 * tf.random_normal([4, 2]) - 1))
+        train = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for step in range(30):
+                sess.run(train, {x: np.sin(np.arange(12.0) + step).reshape(4, 3)})
+    """
+    new = """
+        import tensorflow as tf
+        def make():
+            kernel = tf.Variable(tf.ones([3, 2]))
+            def step(x):
+                with tf.GradientTape() as tape:
+                    loss = tf.reduce_mean(tf.square(x @ kernel + 0.003 * tf.random.normal([1, 2]) - 1))
+                kernel.assign_sub(0.01 * tape.gradient(loss, kernel))
+                return loss
+            return step, {"kernel": kernel}
+    """
+    done = cli("compare", "--training", "--against", script(new, "port.py") + ":make", script(old), timeout=600)
+    assert done.returncode == 3, done.stdout + done.stderr
+    assert "draws 8 random numbers in the script and 2 in the port" in done.stdout

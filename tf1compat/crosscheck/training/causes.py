@@ -194,7 +194,9 @@ def _before_update(
         return reason
     record, links = seen.record, failure.trial.pairing.links
     factors = [_multiple(new, old, 0.01 * norm(new - old)) for new, old in wrong.values()]
-    if factors and None not in factors and np.ptp(np.array(factors)) < 1e-2 * abs(factors[0] or 0):
+    update = _update_before_gradients(call.run.needed)
+    is_multiple = factors and None not in factors and np.ptp(np.array(factors)) < 1e-2 * abs(factors[0] or 0)
+    if is_multiple and (failure.in_loss or not update):
         return Reason(f"Every gradient of the port is {factors[0]:.4g} times the script's.", "loss-reduction")
     if _is_only_decay(failure, seen, wrong):
         name = links[min(wrong)].old[0]
@@ -217,7 +219,7 @@ def _before_update(
         return Reason("Every layer's output agrees, and the loss that is made of them does not.", "loss-reduction")
     stops_labels = any(each.type == "StopGradient" and "labels_stop_gradient" in each.name for each in call.run.needed)
     finding = f"The loss agrees, and the gradients of {listed(links[position].old[0] for position in wrong)} do not."
-    if update := _update_before_gradients(call.run.needed):
+    if update:
         finding += (
             f" The script takes gradients through {steps.written_variable(update).name} after it has updated it "
             f"({ops.location(update)}), so they mix the old activations with the new weights. A GradientTape can't: "

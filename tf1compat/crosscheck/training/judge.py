@@ -223,6 +223,7 @@ def _compare_draws(trial: Trial, findings: Findings) -> None:
     if trial.pairing.pinning.is_constant or first.old_draws != first.outcome.draws:
         if noise.matters(trial):
             noise.compare_noise(trial, findings)
+            _refuse_other_amount_of_noise(trial, findings)
             findings.verdict = SAME_STEPS_IN_DISTRIBUTION
             if first.old_draws != first.outcome.draws:
                 findings.not_checked.append(
@@ -231,6 +232,17 @@ def _compare_draws(trial: Trial, findings: Findings) -> None:
                 )
     elif first.old_draws:
         findings.checked.append("Both sides were given the same random numbers.")
+
+
+def _refuse_other_amount_of_noise(trial: Trial, findings: Findings) -> None:
+    """A mask that is shared along an axis can be spread almost as the script's is, but it takes far fewer numbers."""
+    old, new = trial.records[0].old_draws, trial.records[0].outcome.draws
+    if trial.pairing.pinning.is_constant and max(old, new) >= 2 * min(old, new):
+        raise Unsupported(
+            f"a step draws {old:,} random numbers in the script and {new:,} in the port, in other shapes",
+            f"{findings.checked[-1]} That can miss a mask or a noise that one side shares along an axis.",
+            "Draw them in the script's shapes, with its `noise_shape`.",
+        )
 
 
 def _evidence(trial: Trial) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def compiled(kind, zero_output=True, reset_after=False, orthogonal=False):
         cell = layers.LSTMCell(7, unit_forget_bias=False, **settings)
     else:
         cell = layers.GRUCell(7, reset_after=reset_after, **settings)
-    mask = keras.ops.arange(5, dtype="int64")[None] < lengths[:, None]
+    mask = lengths[:, None] > keras.ops.arange(5, dtype="int64")[None]
     outputs = layers.RNN(cell, return_sequences=True, zero_output_for_mask=zero_output)(steps, mask=mask)
     model = keras.Model([steps, lengths], layers.Dense(3)(keras.ops.sum(outputs, 1)))
     model.compile(keras.optimizers.SGD(0.1), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
