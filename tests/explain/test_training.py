@@ -61,7 +61,7 @@ def test_model_optimizer_and_loop_are_beside_their_old_lines_with_only_their_tra
     assert beside("tf.reduce_mean(").startswith("6 loss")
     assert beside("self.optimizer = ").startswith("7 optimizer")
     assert beside("tape.gradient(").startswith("8 train_op")
-    assert beside("for step in").startswith("11 for step")
+    assert next(left for left, right in rows if right.startswith("for _ in")).startswith("11 for step")
     assert beside("own output").startswith("13 print")
     # Three calls became one loop, which stands for them all.
     loop = next(index for index, (_, right) in enumerate(rows) if right.startswith("for block in"))
