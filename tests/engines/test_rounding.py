@@ -19,6 +19,8 @@ USUAL = {
     "by channel": lambda x: (x / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225],
     "reshaped between": lambda x: tf.reshape(x * 0.1, [6, 5, 3]) * 0.7,
     "whole numbers": lambda x: tf.cast(x, tf.int32) / 255,
+    "standardised": lambda x: tf.image.per_image_standardization(x / 255),
+    "brightened": lambda x: x / 255 + (x[0, 0, 0] * 0.37 + 0.1),
     "own range": lambda x: (x - tf.reduce_min(x)) / (tf.reduce_max(x) - tf.reduce_min(x)),
 }
 RARE = {
@@ -48,6 +50,21 @@ def test_usual_scaling_is_exact_and_still_vectorised(name, tmp_path):
 @pytest.mark.parametrize("name", RARE)
 def test_rewrites_that_need_single_records_are_exact(name, tmp_path):
     description = lifted(tmp_path, RARE[name])
+    assert from_feeder(description) == from_queues(description)
+
+
+terms = st.sampled_from([lambda x: 0.3, lambda x: x * 0.11, lambda x: x[1, 1, 1] * 0.37, tf.reduce_mean])
+sums = st.sampled_from([tf.add, tf.subtract])
+
+
+@settings(max_examples=10)
+@given(terms, sums, sums, st.booleans())
+def test_a_number_that_is_worked_out_and_then_added_is_exact(tmp_path_factory, term, inner, outer, is_centred):
+    def apply(image):
+        total = outer(image * 0.7, inner(image[2, 2, 2] * 0.13, term(image)))
+        return total - tf.reduce_mean(total) if is_centred else total
+
+    description = lifted(tmp_path_factory.mktemp("sums"), apply)
     assert from_feeder(description) == from_queues(description)
 
 

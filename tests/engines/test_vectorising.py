@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.graphs import decode, from_dataset, from_queues, old_graph, records, shards, v1
-from tf1compat.engines import datasets, schedule
+from tests.graphs import FEATURES, decode, from_dataset, from_queues, old_graph, records, shards, v1
+from tf1compat.engines import datasets, decoders, schedule
 from tf1compat.engines.schedule import Mode
 from tf1compat.pipeline import survey
 from tf1compat.pipeline.stages import Map
@@ -47,6 +47,13 @@ VECTORISED = {
         tf.argmax(x, 1),
         tf.reduce_sum([n, n]),
     ],
+    "float sums of the last axes": lambda x, n: [
+        tf.reduce_sum(x * 0.37),
+        tf.reduce_mean(x * 0.37, [-1, 1], True),
+        tf.reduce_mean(x * 0.37, 2),
+        tf.reduce_sum(tf.tile(x * 0.37, [5, 3, 3])),
+    ],
+    "standardised": lambda x, n: [tf.image.per_image_standardization(x * 0.37 + (tf.cast(n, tf.float32) * 0.3 - 0.7))],
     "indexing": lambda x, n: [
         tf.gather(x, [2, 0], axis=-1),
         tf.gather(tf.range(50.0), n),
@@ -85,6 +92,21 @@ def test_whole_chunks_give_the_same_bits_as_single_records(name, tmp_path):
 def test_only_the_part_that_must_is_run_for_each_record(tmp_path):
     description = lifted(tmp_path, lambda x, n: [tf.cast(tf.exp(tf.reduce_mean(x, 0)), tf.float64), n])
     assert modes(description) == [Mode.VECTOR, Mode.PARALLEL, Mode.VECTOR]
+    assert from_dataset(description) == from_queues(description)
+
+
+@pytest.mark.parametrize(("axes", "copies"), [([0], 1), ([0, 2], 1), ([1], 1), (None, 46)])
+def test_a_float_sum_that_is_long_or_across_other_axes_is_left_to_single_records(axes, copies, tmp_path):
+    assert Mode.PARALLEL in modes(lifted(tmp_path, lambda x, n: [tf.reduce_sum(tf.tile(x, [copies, 1, 1]), axes)]))
+
+
+@pytest.mark.parametrize(("scale", "is_quick"), [(lambda x: x, True), (lambda x: x * 1e-42, False)])
+def test_ragged_records_stay_on_one_thread_unless_floats_are_computed(scale, is_quick, tmp_path):
+    with old_graph():
+        parsed = tf.io.parse_single_example(records(shards(tmp_path, 7, 5)), FEATURES)
+        values = tf.cast(tf.io.decode_raw(parsed["image"], tf.uint8)[: parsed["label"] % 5 + 1], tf.float32)
+        description = survey.describe(tuple(v1.train.batch([scale(values), tf.size(values)], 4, dynamic_pad=True)))
+    assert decoders._is_quick(description.stages(Map)[0]) is is_quick
     assert from_dataset(description) == from_queues(description)
 
 

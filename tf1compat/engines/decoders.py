@@ -8,17 +8,30 @@ from collections.abc import Callable, Iterable, Sequence
 
 import tensorflow as tf
 
-from tf1compat.engines import plan, rounding, schedule
+from tf1compat.engines import plan, rounding, schedule, sizes
 from tf1compat.engines.replay import Replayer
 from tf1compat.engines.schedule import Mode, Segment
 from tf1compat.engines.streams import Stream
 from tf1compat.engines.vectorise import vectorised
 from tf1compat.graph import ops
+from tf1compat.graph.internals import map_on_one_thread
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.stages import Map, Queue, Read
 
 #: Fixed, and not tuned as the input runs, so that memory has a bound that can be stated.
 PARALLEL_CALLS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 16)
+_SMALL_RECORD_BYTES = 1 << 12
+_PARSES_OR_MOVES = set(
+    """Const ParseExample ParseSingleExample ParseSequenceExample ParseSingleSequenceExample DecodeCSV DecodeRaw
+    StringSplit StringToNumber StringToHashBucketFast StringJoin Substr HashTable LookupTableFind SparseToDense Shape
+    Size Identity EnsureShape Reshape Squeeze ExpandDims Slice StridedSlice Pack Unpack Concat Pad Reverse
+    Gather""".split()  # noqa: SIM905
+)
+#: Quick, but only on integers. TensorFlow's own threads take the smallest floats for zero, and tf.data's do not.
+_ARITHMETIC = set(
+    """Cast Add Sub Mul FloorDiv FloorMod Minimum Maximum Less LessEqual Greater GreaterEqual Equal NotEqual LogicalAnd
+    Select Sum Max Min OnesLike ZerosLike""".split()  # noqa: SIM905
+)
 
 
 def decode(stage: Map, stream: Stream, replayer: Replayer, chunk: int | None, wants_chunks: bool) -> Stream:
@@ -56,8 +69,19 @@ def _apply(
         return _checked(stage, results, stacked) if last else tuple(results)
 
     dataset = stream.chunks(chunk) if stacked and chunk else stream.rows()
+    if not stacked and _is_quick(stage):
+        return Stream(map_on_one_thread(dataset, function))
     calls = {Mode.SERIAL: None, Mode.VECTOR: PARALLEL_CALLS, Mode.PARALLEL: 2 * PARALLEL_CALLS}[segment.mode]
     return Stream(_mapped(dataset, function, calls, segment.fragment.ops), chunk if stacked else None)
+
+
+def _is_quick(stage: Map) -> bool:
+    """Whether decoding a record takes less time than handing it to another thread, as with a sentence's ids."""
+    for op in stage.fragment.ops:
+        has_floats = any(tensor.dtype.is_floating for tensor in op.inputs)
+        if ops.kind(op) not in _PARSES_OR_MOVES and (ops.kind(op) not in _ARITHMETIC or has_floats):
+            return False
+    return sizes.element_bytes(stage.source) <= _SMALL_RECORD_BYTES
 
 
 def _mapped(

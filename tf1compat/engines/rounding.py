@@ -17,6 +17,7 @@ from tf1compat.graph.ops import Op
 _SUMS = {"Add", "AddV2", "AddN", "Sub"}
 _DIVISIONS = {"Div", "RealDiv"}
 _PRODUCTS = {"Mul", *_DIVISIONS}
+_REDUCTIONS = {"Sum", "Mean", "Max", "Min"}
 #: An op of the first kind that feeds one of the second may be merged or regrouped with it.
 _REWRITTEN_TOGETHER = [(_SUMS, _SUMS | {"Log"}), (_PRODUCTS, _PRODUCTS), ({"Exp"}, _SUMS), ({"Sqrt"}, _DIVISIONS)]
 _Run = Callable[..., list[tf.Tensor]]
@@ -41,7 +42,16 @@ def bound_to_records(members: Collection[Op], varies: Callable[[tf.Tensor], bool
         broadcasts = any(varies(t) and not t.shape.is_compatible_with(op.outputs[0].shape) for t in op.inputs)
         return broadcasts or op.type not in _SUMS | _PRODUCTS
 
-    return ops.reachable(filter(is_bound, ties), ties.__getitem__)
+    def is_settled(op: Op) -> bool:
+        """Whether a lone pair works out one number and then applies it to a record. No regrouping is cheaper."""
+        pair = {op, *ties[op]}
+        if len(pair) != 2 or any(len(ties[each]) > 1 for each in pair):
+            return False
+        first, second = ops.in_order(pair)
+        is_arithmetic = {first.type, second.type} <= _SUMS - {"AddN"}
+        return is_arithmetic and first.outputs[0].shape.rank == 0 and all(map(varies, second.inputs))
+
+    return ops.reachable((op for op in ties if is_bound(op) and not is_settled(op)), ties.__getitem__)
 
 
 def changes_nothing(op: Op) -> bool:
@@ -54,14 +64,23 @@ def changes_nothing(op: Op) -> bool:
 def _rewritten_together(members: Collection[Op]) -> dict[Op, list[Op]]:
     """For each float op, the neighbours with which a session may merge or regroup it."""
     ties = defaultdict(list)
+    # A sum or a product is regrouped only if nothing else needs its value.
+    reduced = {_maker(op.inputs[0]) for op in members if op.type in _REDUCTIONS}
     for op in filter(_is_float, members):
-        for parent in (tensor.op for tensor in op.inputs):
-            while changes_nothing(parent):
-                parent = parent.inputs[0].op
+        for parent in map(_maker, op.inputs):
+            if parent in reduced and {parent.type, op.type} <= _SUMS | _PRODUCTS:
+                continue
             if parent in members and any(parent.type in a and op.type in b for a, b in _REWRITTEN_TOGETHER):
                 ties[op].append(parent)
                 ties[parent].append(op)
     return ties
+
+
+def _maker(tensor: tf.Tensor) -> Op:
+    op = tensor.op
+    while changes_nothing(op):
+        op = op.inputs[0].op
+    return op
 
 
 def _is_float(op: Op) -> bool:

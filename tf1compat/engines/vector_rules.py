@@ -1,7 +1,7 @@
 """How to run one op on a whole chunk of records at once.
 
-A rule exists only where the result is the same bit for bit. That leaves out float sums and transcendental
-functions, whose rounding depends on how a kernel divides its input.
+A rule exists only where the result is the same bit for bit. That leaves out transcendental functions and most
+float sums, whose rounding depends on how a kernel divides its input.
 """
 
 from __future__ import annotations
@@ -45,6 +45,8 @@ class Call:
         return tf.concat([[tf.cast(self.rows, shape.dtype)], tf.reshape(shape, [-1])], 0)
 
 
+#: A sum of more floats than this may be shared among threads, which changes its order.
+_LONGEST_SUM = 1 << 12
 _Test = Callable[[Op, list[bool]], bool]
 _Build = Callable[[Call], Sequence[tf.Tensor]]
 _RULES: dict[str, list[tuple[_Test, _Build]]] = {}
@@ -151,10 +153,27 @@ def _reshape(call: Call) -> Sequence[tf.Tensor]:
     return call.again(call.inputs[0], call.with_rows(call.inputs[1]))
 
 
+def _sums_in_one_run(op: Op, stacked: list[bool]) -> bool:
+    """Whether each sum is of a few floats that lie side by side. The kernel adds those up alike in any row."""
+    shape, axes = op.inputs[0].shape, tf.get_static_value(op.inputs[1])
+    if not _first_only(op, stacked) or axes is None or op.inputs[0].dtype != tf.float32 or not shape.rank:
+        return False
+    summed = sorted(np.ravel(axes) % shape.rank)
+    is_last = summed == list(range(shape.rank - len(summed), shape.rank))
+    return is_last and 0 < (shape.num_elements() or 0) <= _LONGEST_SUM
+
+
+@_rule("Sum Mean", _sums_in_one_run)
 @_rule("ExpandDims ReverseV2 Max Min All Any ArgMax ArgMin")
 @_rule("Sum Prod Cumsum", lambda op, stacked: _first_only(op, stacked) and op.inputs[0].dtype.is_integer)
 def _along_axes(call: Call) -> Sequence[tf.Tensor]:
     return call.again(call.inputs[0], _shifted(call.inputs[1]))
+
+
+@_rule("Sqrt", lambda op, stacked: op.inputs[0].dtype == tf.float32 and op.inputs[0].shape.num_elements() == 1)
+def _root(call: Call) -> Sequence[tf.Tensor]:
+    """One number's root is rounded correctly, and some processors only approximate those of a vector."""
+    return [tf.cast(tf.sqrt(tf.cast(call.inputs[0], tf.float64)), tf.float32)]
 
 
 @_rule("Squeeze", lambda op, stacked: bool(op.get_attr("squeeze_dims")) or op.inputs[0].shape.is_fully_defined())

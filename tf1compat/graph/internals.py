@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from types import ModuleType
@@ -13,8 +14,9 @@ from tensorflow.core.framework.function_pb2 import FunctionDef
 from tensorflow.core.protobuf.config_pb2 import CallableOptions as callable_options
 from tensorflow.python import pywrap_tfe as eager_runtime
 from tensorflow.python.client import _pywrap_events_writer as event_writing
-from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.client import _pywrap_tf_session, pywrap_tf_session
 from tensorflow.python.client.session import BaseSession
+from tensorflow.python.data.ops import map_op
 from tensorflow.python.framework import kernels, op_def_library
 from tensorflow.python.lib.io import _pywrap_file_io as file_functions
 from tensorflow.python.lib.io import file_io
@@ -140,6 +142,11 @@ def session_callable(session: BaseSession, options: callable_options) -> Callabl
     return BaseSession._Callable(session, options)
 
 
+def runtime_library() -> ctypes.PyDLL:
+    """TensorFlow's native code. Its functions are called without giving up Python's lock, so only quick ones may be."""
+    return ctypes.PyDLL(_pywrap_tf_session.__file__)
+
+
 def session_config(session: BaseSession) -> tf.compat.v1.ConfigProto | None:
     """The settings that a session was made with."""
     return session._config
@@ -156,6 +163,11 @@ def with_its_op(session: BaseSession, error: tf.errors.OpError) -> tf.errors.OpE
     except tf.errors.OpError as described:
         return described
     return error
+
+
+def map_on_one_thread(dataset: tf.data.Dataset, function: Callable[..., object]) -> tf.data.Dataset:
+    """`Dataset.map`, with each op run by the thread that asks for the element. It takes no control flow."""
+    return map_op._MapDataset(dataset, function, use_inter_op_parallelism=False)
 
 
 def has_unused_onednn() -> bool:
