@@ -9,33 +9,36 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tf1compat.fast.tuning import strides
+from tf1compat.fast.tuning import one_thread, strides
+from tf1compat.graph.internals import callable_options
 
 STEPS = Path(__file__).with_name("tuned_steps.py.txt").read_text()
 XLA, RNN, ONEDNN, STRIDES = "XLA", "fused RNN loops", "oneDNN convolutions", "unstrided convolutions"
+POOLING, ALONE = "pooling before batch norm", "one thread"
 #: The rewrites that apply to each model.
-QUICK = {"dense": [XLA], "lstm": [RNN, XLA]}
+QUICK = {"dense": [XLA, ALONE], "lstm": [RNN, XLA, ALONE], "pooled_norms": [POOLING, XLA, ALONE]}
 SLOW = {
-    "resource_variables": [XLA],
-    "convolutions": [STRIDES, XLA],
-    "convolutions oneDNN": [STRIDES, ONEDNN, XLA],
-    "pooling_ties": [XLA],
+    "resource_variables": [XLA, ALONE],
+    "convolutions": [STRIDES, POOLING, XLA, ALONE],
+    "convolutions oneDNN": [STRIDES, ONEDNN, POOLING, XLA, ALONE],
+    "pooling_ties": [XLA, ALONE],
+    "norm_with_a_side_branch": [XLA, ALONE],
     "kept_ops": [XLA],
-    "branches": [XLA],
-    "last_state_only": [RNN, XLA],
-    "stacked": [RNN, XLA],
-    "stacked ungrouped": [RNN, XLA],
-    "both_directions": [RNN, XLA],
-    "shared_cell": [RNN, XLA],
-    "peepholes": [XLA],
-    "clipped_cell": [XLA],
+    "branches": [XLA, ALONE],
+    "last_state_only": [RNN, XLA, ALONE],
+    "stacked": [RNN, XLA, ALONE],
+    "stacked ungrouped": [RNN, XLA, ALONE],
+    "both_directions": [RNN, XLA, ALONE],
+    "shared_cell": [RNN, XLA, ALONE],
+    "peepholes": [XLA, ALONE],
+    "clipped_cell": [XLA, ALONE],
 }
 SMALL = """
 import numpy as np
 import tensorflow as tf
 from tf1compat.fast.tuning import trial, xla
 
-trial._gain = lambda old, new: 2.0
+trial._gain, trial._MOST_SECONDS_ON_ONE_THREAD = lambda old, new: 2.0, 0
 {more}
 x = tf.placeholder(tf.float32, [None, 128])
 loss = tf.reduce_mean(tf.square(tf.tanh(tf.matmul(x, tf.Variable(tf.eye(128))))))
@@ -80,6 +83,19 @@ def test_an_unstrided_convolution_gives_what_the_transposed_one_does(more, windo
         np.testing.assert_array_equal(*session.run([strides._as_plain_convolution(old.op), old]), strict=True)
 
 
+def test_a_step_on_one_thread_flushes_tiny_floats_as_the_pool_does_and_leaves_the_thread_as_it_was():
+    tiny = np.full(4, 1e-40, np.float32)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        fed = tf.compat.v1.placeholder(tf.float32)
+        result = tf.debugging.check_numerics(fed * 3, "refused")
+        call = one_thread.prepared(session, callable_options(feed=[fed.name], fetch=[result.name]))
+        threads = one_thread._runtime().get_threads()
+        np.testing.assert_array_equal(call(tiny)[0], session.run(result, {fed: tiny}))
+        with pytest.raises(tf.errors.InvalidArgumentError, match="refused"):
+            call(tiny * np.nan)
+    assert (tiny * 3).all() and one_thread._runtime().get_threads() == threads > 1
+
+
 def test_tuning_is_announced_and_can_be_turned_off(run):
     source = SMALL.format(more="")
     tuned, exact = run(source, "--fast"), run(source, "--fast", "--exact")
@@ -97,7 +113,7 @@ def test_a_monitored_session_trains_the_same_from_its_queues(run, tmp_path):
         import tensorflow as tf
         from tf1compat.fast.tuning import trial
 
-        trial._gain = lambda old, new: 2.0
+        trial._gain, trial._MOST_SECONDS_ON_ONE_THREAD = lambda old, new: 2.0, 60
         tf.set_random_seed(1)
         rows = np.random.RandomState(0).randn(330, 128).astype(np.float32)
         row, label = tf.train.slice_input_producer([rows, np.arange(330) % 3], 8, shuffle=False)
@@ -112,7 +128,7 @@ def test_a_monitored_session_trains_the_same_from_its_queues(run, tmp_path):
         print(tf.train.load_variable(sys.argv[1], "global_step"))
     """
     tuned, plain = run(source, "--fast", arguments=["tuned"]), run(source, arguments=["plain"])
-    assert [step["rewrites"] for step in tuned.steps] == [[XLA]], tuned.steps
+    assert [step["rewrites"] for step in tuned.steps] == [[XLA, ALONE]], tuned.steps
     assert plain.stdout.split()[-1] == "42"
     assert list(map(float, tuned.stdout.split())) == pytest.approx(list(map(float, plain.stdout.split())), rel=1e-4)
     for folder in "tuned", "plain":

@@ -23,14 +23,16 @@ def _with_onednn(op: Op) -> tf.Tensor:
 
 
 def is_plain_convolution(op: Op) -> bool:
-    """Whether it is of float32, with channels last, and of known sizes that the op need not check as it runs."""
+    """Whether it is of float32, with channels last, SAME or VALID padding, and sizes that are known beforehand."""
     if op.type not in _CONVOLUTIONS or op.get_attr("T") != tf.float32 or op.get_attr("data_format") != b"NHWC":
+        return False
+    if op.get_attr("padding") == b"EXPLICIT":
         return False
     return all(tensor.shape.num_elements() for tensor in (*op.inputs, *op.outputs))
 
 
 def _suits(op: Op) -> bool:
-    if not is_plain_convolution(op) or op.get_attr("padding") == b"EXPLICIT":
+    if not is_plain_convolution(op):
         return False
     # The usual kernel is the faster one for the gradient of a strided convolution's input.
     return op.type != "Conv2DBackpropInput" or max(op.get_attr("strides")) == 1

@@ -26,8 +26,6 @@ def rewrite(step: Step) -> bool:
 def _suits(op: Op) -> bool:
     if op.type != "Conv2DBackpropInput" or not is_plain_convolution(op) or max(op.get_attr("dilations")) > 1:
         return False
-    if op.get_attr("padding") == b"EXPLICIT":
-        return False
     places, channels = math.prod(op.get_attr("strides")), op.outputs[0].shape.as_list()[3]
     return places > 1 and places * channels <= _MOST_CHANNELS and op.inputs[1].shape.as_list()[2] == channels
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import functools
 import statistics
 import time
 import zlib
@@ -14,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat.fast.report import in_brief
-from tf1compat.fast.tuning import onednn, rnn, strides, xla
+from tf1compat.fast.tuning import one_thread, onednn, pooled_norms, rnn, strides, xla
 from tf1compat.fast.tuning.step import Outline, Step
 from tf1compat.graph import ops, steps
 from tf1compat.graph.internals import callable_options, old_control_flow, session_callable
@@ -26,11 +25,18 @@ REWRITES: dict[str, Callable[[Step], bool]] = {
     "fused RNN loops": rnn.rewrite,
     "unstrided convolutions": strides.rewrite,
     "oneDNN convolutions": onednn.rewrite,
+    "pooling before batch norm": pooled_norms.rewrite,
     "XLA": xla.rewrite,
 }
+#: Tried last. It changes no op, only who runs them.
+ONE_THREAD = "one thread"
+#: A step that takes longer has enough work for every core.
+_MOST_SECONDS_ON_ONE_THREAD = 0.005
 #: A rewrite that gains less than this is not worth its change in rounding.
 _LEAST_GAIN = 1.05
-_TURNS, _SECONDS_PER_TURN = 5, 0.03
+_LEAST_TURNS, _SECONDS_PER_TURN, _SECONDS_OF_TURNS = 5, 0.02, 0.5
+#: After a compilation, it takes this long until the system has spread TensorFlow's threads over the cores again.
+_WARM_UP_SECONDS = 0.2
 #: Rounding alone gives about 1e-6, but it can tip a ReLU or a max pool, which moves a gradient by far more.
 _TOLERANCE = 5e-3
 #: A gradient that should be zero, as a bias's is before a batch norm, is all rounding. This is of the largest.
@@ -56,6 +62,9 @@ class Outcome(NamedTuple):
     #: For each rewrite that applied and was not kept, why.
     refused: dict[str, str]
 
+    def keeping(self, name: str, step: Step, gain: float) -> Outcome:
+        return Outcome(step, [*self.kept, name], self.gain * gain, self.refused)
+
 
 def best_form(outline: Outline, sample: Sample) -> Outcome:
     """Nothing here touches the script's session."""
@@ -78,10 +87,23 @@ def best_form(outline: Outline, sample: Sample) -> Outcome:
             elif (gain := _gain(best, trial)) < _LEAST_GAIN:
                 outcome.refused[name] = f"it ran at {gain:.2f} times the speed"
             else:
-                outcome, best = Outcome(step, [*outcome.kept, name], outcome.gain * gain, outcome.refused), trial
+                outcome, best = outcome.keeping(name, step, gain), trial
         except Exception as error:
             # The script's own step is always there, so no fault of ours need stop it.
             outcome.refused[name] = f"it could not be tried ({in_brief(error)})"
+    return _with_one_thread(outcome, best, sample) if one_thread.suits(outline) else outcome
+
+
+def _with_one_thread(outcome: Outcome, best: _Trial | None, sample: Sample) -> Outcome:
+    try:
+        best = best or _Trial(outcome.step, sample)
+        if best.seconds() > _MOST_SECONDS_ON_ONE_THREAD:
+            return outcome
+        if (gain := _gain(best, best.on_one_thread())) >= _LEAST_GAIN:
+            return outcome.keeping(ONE_THREAD, outcome.step, gain)
+        outcome.refused[ONE_THREAD] = f"it ran at {gain:.2f} times the speed"
+    except Exception as error:
+        outcome.refused[ONE_THREAD] = f"it could not be tried ({in_brief(error)})"
     return outcome
 
 
@@ -101,15 +123,23 @@ class _Trial:
         #: The fetches, and what each variable is updated with.
         self.results: dict[str, np.ndarray] = self._session.run(_telling_tensors(step), dict(sample.inputs))
         fetched = [result.name for result in step.results]
-        options = callable_options(feed=list(sample.inputs), fetch=fetched, target=[step.done.name])
-        self._run = functools.partial(session_callable(self._session, options), *sample.inputs.values())
-        self._run()
+        self._options = callable_options(feed=list(sample.inputs), fetch=fetched, target=[step.done.name])
+        self._inputs = list(sample.inputs.values())
+        self._call = session_callable(self._session, self._options)
+        self._call(*self._inputs)
 
-    def seconds(self) -> float:
-        """How long one step takes."""
+    def on_one_thread(self) -> _Trial:
+        """The same ops in the same session."""
+        other = copy.copy(self)
+        other._call = one_thread.prepared(self._session, self._options)
+        other._call(*self._inputs)
+        return other
+
+    def seconds(self, span: float = _SECONDS_PER_TURN) -> float:
+        """How long one step takes, of those that start within `span` seconds."""
         start, count = time.perf_counter(), 0
-        while (spent := time.perf_counter() - start) < _SECONDS_PER_TURN:
-            self._run()
+        while (spent := time.perf_counter() - start) < span:
+            self._call(*self._inputs)
             count += 1
         return spent / count
 
@@ -163,4 +193,9 @@ def _size(values: np.ndarray) -> float:
 
 def _gain(old: _Trial, new: _Trial) -> float:
     """The two take turns, so that a busy moment on the machine slows both."""
-    return statistics.median(old.seconds() / new.seconds() for _ in range(_TURNS))
+    new.seconds(_WARM_UP_SECONDS)
+    gains: list[float] = []
+    end = time.perf_counter() + _SECONDS_OF_TURNS
+    while len(gains) < _LEAST_TURNS or time.perf_counter() < end:
+        gains.append(old.seconds() / new.seconds())
+    return statistics.median(gains)

@@ -12,8 +12,8 @@ import tensorflow as tf
 from tf1compat._locations import current_user_line
 from tf1compat._messages import Error, Unsupported, say
 from tf1compat.fast import report
-from tf1compat.fast.tuning import trial
-from tf1compat.fast.tuning.step import Outline, Shape, Step, cannot_tune, input_name
+from tf1compat.fast.tuning import one_thread, trial
+from tf1compat.fast.tuning.step import Outline, Shape, cannot_tune, input_name
 from tf1compat.graph import hidden, ops, steps
 from tf1compat.graph.internals import callable_options, session_callable, session_config, with_its_op
 from tf1compat.graph.ops import Op
@@ -107,7 +107,7 @@ def _tune(proceed: Proceed, run: Run, kind: _Kind, tried_before: int) -> list[np
     try:
         with _one_at_a_time:
             outcome = trial.best_form(outline, trial.Sample(inputs, variables, session_config(run.session)))
-            kind.tuned = _Tuned(outcome.step, run) if outcome.kept else None
+            kind.tuned = _Tuned(outcome, run) if outcome.kept else None
     except Exception as error:
         report.record_step(entry, reason=f"its faster form could not be built ({report.in_brief(error)})")
     else:
@@ -164,8 +164,8 @@ def _value_of(variable: Op) -> tf.Tensor:
 class _Tuned:
     """A step's best form, added to the script's graph out of sight and joined to the ops that were kept."""
 
-    def __init__(self, step: Step, run: Run) -> None:
-        outline = step.outline
+    def __init__(self, outcome: trial.Outcome, run: Run) -> None:
+        step, outline = outcome.step, outcome.step.outline
         self._scope = scope = hidden.add(outline.graph, step.definition())
         self._fed = [(tensor.ref(), outline.shapes[tensor.name]) for tensor in outline.fed]
         results = [scope + result.name for result in step.results]
@@ -178,7 +178,8 @@ class _Tuned:
             options.tensor_connection.add(from_tensor=tensor.name, to_tensor=f"{scope}{input_name(tensor)}:0")
         for name, tensor in zip(results[len(outline.fetched) :], outline.given, strict=True):
             options.tensor_connection.add(from_tensor=name, to_tensor=tensor.name)
-        self._call = session_callable(run.session, options)
+        prepare = one_thread.prepared if trial.ONE_THREAD in outcome.kept else session_callable
+        self._call = prepare(run.session, options)
 
     def run(self, proceed: Proceed, run: Run) -> list[np.ndarray]:
         """A batch of another shape, such as an epoch's last, goes to the script's own ops."""
