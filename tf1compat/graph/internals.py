@@ -69,6 +69,15 @@ def loop_of(op: tf.Operation) -> object | None:
     return op._get_control_flow_context()
 
 
+def conditions_around(op: tf.Operation) -> Iterator[tf.Tensor]:
+    """The predicate of each TF1 `cond` that `op` is inside, from the innermost outwards."""
+    context = op._get_control_flow_context()
+    while context is not None:
+        if context.IsCondContext():
+            yield context.pred
+        context = context.outer_context
+
+
 def differentiated_op(op: tf.Operation) -> tf.Operation | None:
     """The op whose gradient `op` is part of."""
     return op._original_op

@@ -21,6 +21,7 @@ with tf.Session() as sess:
     for step in range(3):
         sess.run(train, {{x: np.sin(np.arange(12.0) + step).reshape(4, 3)}})
 """
+BRANCHES = "lambda: tf.nn.dropout(hidden, 0.5), lambda: hidden"
 IS_STEADY = "import keras, model, numpy; m = keras.saving.load_model('m.keras'); x = numpy.ones([4, 3])"
 IS_STEADY += "; print(len({m(x).numpy().tobytes() for _ in range(9)}) == 1)"
 
@@ -39,6 +40,8 @@ def python(folder, *words):
                 ("hidden = tf.layers.dropout(hidden, training=tf.convert_to_tensor(is_training))", False),
                 ("hidden = tf.layers.batch_normalization(hidden, training=is_training)", False),
                 ("hidden = tf.nn.dropout(hidden, 1.0)", False),
+                (f"hidden = tf.cond(tf.reduce_sum(x) > 0, {BRANCHES})", True),
+                (f"hidden = tf.cond(tf.placeholder_with_default(True, []), {BRANCHES})", False),
             ]
         ),
     ],
@@ -47,6 +50,25 @@ def test_an_export_that_would_still_act_as_in_training_is_named(cli, script, lay
     result = cli("migrate", "--training", "--no-verify", "-o", "new", script(SCRIPT.format(layer=layer)))
     assert result.returncode == 0, result.stderr
     assert ("train.py:5: the script never turned this dropout" in result.stdout) == is_named
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cell", "result", "shortened"),
+    [
+        ("cells.GRUCell(8)", "[1]", 1),
+        ("cells.BasicRNNCell(8)", "[0][:, 1]", 0),
+        ("cells.MultiRNNCell([cells.LSTMCell(5), cells.LSTMCell(8)])", "[1][1].h", 1),
+    ],
+)
+def test_a_recurrent_layer_keeps_its_outputs_only_if_they_are_read(cli, script, tmp_path, cell, result, shortened):
+    layer = f"hidden = tf.nn.dynamic_rnn({cell}, tf.reshape(hidden, [4, 4, 2]), [4, 0, 2, 3], dtype=tf.float32){result}"
+    source = SCRIPT.format(layer=f"cells = tf.nn.rnn_cell; {layer}")
+    done = cli("migrate", "--training", "-o", "new", script(source), timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (tmp_path / "new/model.py").read_text().count("return_sequences=False") == shortened
+    python(tmp_path / "new", "train.py", "--jit", "--export", "m.keras")
+    assert python(tmp_path / "new", "-c", IS_STEADY) == "True\n"
 
 
 @pytest.mark.slow

@@ -40,7 +40,6 @@ from tf1compat.codegen.training.scope import (
 from tf1compat.codegen.training.structure import Member, Structure
 from tf1compat.codegen.training.tracing import LibraryCall, position
 from tf1compat.graph import ops, steps
-from tf1compat.graph.internals import loop_of
 from tf1compat.graph.ops import Op
 from tf1compat.pipeline.fragments import Fragment
 from tf1compat.pipeline.state import State, is_constant, table_initializer
@@ -288,7 +287,7 @@ class Body(Decoder):
         named = {}
         if use.training is not None:
             named["training"] = self.mode(use.training)
-            if named["training"] == "True" and loop_of(use.last_op) is None:
+            if named["training"] == "True" and not rules.is_under_a_switch(use.last_op):
                 self.always_training.append(use.last_op)
             if use.layers[0].constructor == "BatchNorm":
                 # In inference it makes no difference, so it agrees with the other calls, which can then be merged.

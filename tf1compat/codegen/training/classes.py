@@ -13,7 +13,7 @@ from tf1compat.codegen import user_helpers
 from tf1compat.codegen.invocations import Invocation
 from tf1compat.codegen.literals import call
 from tf1compat.codegen.module import Module, identifier, indented, printable
-from tf1compat.codegen.training import initializers, merging, polish, settings
+from tf1compat.codegen.training import initializers, merging, polish, recurrent, settings
 from tf1compat.codegen.training.bodies import MODE_NAME, MODES, Body
 from tf1compat.codegen.training.layers import Layer
 from tf1compat.codegen.training.merging import Statement
@@ -142,7 +142,8 @@ class Definitions:
             options["trainable"] = "False"
         source = call(layer.constructor, *layer.arguments, **options)
         if layer.is_recurrent:
-            return call("Recurrent", source)
+            is_read = any(recurrent.reads_outputs(use, layer, scope) for use in self.structure.uses)
+            return call("Recurrent", source, return_sequences=None if is_read else "False")
         return source
 
     # Writing.

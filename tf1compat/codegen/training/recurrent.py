@@ -62,6 +62,14 @@ def _network(call: LibraryCall) -> LayerUse:
     return LayerUse(layers, call.arguments["inputs"], tf.nest.flatten(call.result), call.ops, call=call)
 
 
+def reads_outputs(use: LayerUse, layer: Layer, scope: Scope) -> bool:
+    """Whether anything takes that layer's output at each time step, and not only its last state."""
+    if layer not in use.layers or not use.call:
+        return False
+    outputs = tf.nest.flatten(use.call.result[0])
+    return layer in use.layers[:-1] or any(each.consumers() or each.name in scope.fetched for each in outputs)
+
+
 def levels(cell: Any) -> list[Level]:
     """A stack of cells gives what each of them gives when run over the whole of the last one's output."""
     name = type(cell).__name__

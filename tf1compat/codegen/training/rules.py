@@ -14,7 +14,8 @@ from tf1compat.codegen.site import Site
 from tf1compat.codegen.training.layers import class_names
 from tf1compat.codegen.training.scope import Scope
 from tf1compat.codegen.training.tracing import LibraryCall
-from tf1compat.graph.internals import loop_of
+from tf1compat.graph import ops
+from tf1compat.graph.internals import conditions_around
 
 
 class Writer(Protocol):
@@ -186,13 +187,24 @@ def _mode_of(writer: Writer, given: dict[str, Any]) -> Any:
     return training if training.name in writer.scope.given else writer.scope.static(training)
 
 
+def is_under_a_switch(op: ops.Op) -> bool:
+    """Whether it is in a `tf.cond` that a setting decides, such as `is_training`, and not the data or chance."""
+    return any(
+        all(
+            not ops.is_random(each) and all(t.shape.rank == 0 for t in each.outputs)
+            for each in ops.ancestors([pred.op])
+        )
+        for pred in conditions_around(op)
+    )
+
+
 def always_drops(writer: Writer, made: LibraryCall) -> bool:
     """Whether a call is a dropout that no argument of the written model turns off."""
     given = made.arguments
     if made.name == "layer" and "Dropout" in class_names(given["self"]):
         rate = writer.scope.static(given["self"].rate)
         return bool(rate) and writer.mode(_mode_of(writer, given)) == "True"
-    if made.name != "dropout" or loop_of(made.result.op) is not None:
+    if made.name != "dropout" or is_under_a_switch(made.result.op):
         return False
     if given.get("keep_prob") is None:
         return bool(writer.scope.static(given["rate"]))

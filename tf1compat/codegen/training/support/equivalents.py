@@ -44,15 +44,49 @@ class BatchNorm(layers.BatchNormalization):
 
 
 class Recurrent(layers.RNN):
-    """dynamic_rnn. Gives every output, with zeros where masked, and then the state."""
+    """dynamic_rnn. Gives every output, with zeros where masked, and then the state.
 
-    def __init__(self, cell, **kwargs):
-        kwargs |= {"return_sequences": True, "return_state": True}
+    With `return_sequences=False` it gives only each sequence's last output, and is quicker.
+    """
+
+    def __init__(self, cell, return_sequences=True, **kwargs):
+        kwargs |= {"return_sequences": return_sequences, "return_state": True}
         super().__init__(cell, zero_output_for_mask=True, **kwargs)
         self.supports_masking = True
 
     def compute_mask(self, inputs, mask):
         return None  # Later layers saw the padding.
+
+    def inner_loop(self, sequences, initial_state, mask, training=False):
+        """As Keras's own, but the inputs meet the kernel once, before the loop."""
+        shares, kernels = self.cell.project(tf.transpose(sequences, [1, 0, 2]))
+        goes_on = None if mask is None else tf.cast(tf.transpose(mask), tf.bool)[..., None]
+        count = tf.shape(shares)[0]
+        steps = tf.TensorArray(shares.dtype, count).unstack(shares)
+
+        def advance(time, states, outputs):
+            new = self.cell.advance(steps.read(time), states, kernels)
+            if mask is not None:
+                new = [tf.where(goes_on[time], *pair) for pair in zip(new, states, strict=True)]
+            if self.return_sequences:
+                outputs = outputs.write(time, new[-1])
+            return time + 1, new, outputs
+
+        shape = [sequences.shape[0], self.cell.units]
+        states = [tf.ensure_shape(state, shape) for state in initial_state]
+        start = 0, states, tf.TensorArray(shares.dtype, count, element_shape=shape)
+        _, states, outputs = tf.while_loop(
+            lambda time, *_: time < count,
+            advance,
+            start,
+            maximum_iterations=count,
+        )
+        if not self.return_sequences:
+            return states[-1], states[-1], states
+        outputs = outputs.stack() if mask is None else tf.where(goes_on, outputs.stack(), 0)
+        outputs = tf.transpose(outputs, [1, 0, 2])
+        outputs.set_shape([*sequences.shape[:2], self.cell.units])
+        return states[-1], outputs, states
 
 
 class Cell(layers.Layer):
@@ -75,6 +109,19 @@ class Cell(layers.Layer):
         kernel = self.add_weight(shape=shape, initializer=self.kernel_initializer)
         return kernel, self.add_weight(shape=shape[1:], initializer=bias_initializer)
 
+    def split(self, inputs, kernel, bias):
+        """The inputs' share of the gates, and the rows of the kernel that take the state."""
+        share = tf.tensordot(inputs, kernel[: -self.units], 1) + bias
+        return share, kernel[-self.units :]
+
+    def project(self, inputs):
+        return self.split(inputs, self.kernel, self.bias)
+
+    def call(self, inputs, states):
+        share, kernels = self.project(inputs)
+        states = self.advance(share, states, kernels)
+        return states[-1], states
+
 
 class SimpleCell(Cell):
     """BasicRNNCell."""
@@ -82,10 +129,8 @@ class SimpleCell(Cell):
     def build(self, input_shape):
         self.kernel, self.bias = self.add_gates(input_shape, 1, self.bias_initializer)
 
-    def call(self, inputs, states):
-        joined = tf.concat([inputs, states[0]], 1)
-        output = tf.tanh(tf.matmul(joined, self.kernel) + self.bias)
-        return output, [output]
+    def advance(self, share, states, kernel):
+        return [tf.tanh(share + states[0] @ kernel)]
 
 
 class LSTMCell(Cell):
@@ -99,14 +144,12 @@ class LSTMCell(Cell):
     def build(self, input_shape):
         self.kernel, self.bias = self.add_gates(input_shape, 4, self.bias_initializer)
 
-    def call(self, inputs, states):
+    def advance(self, share, states, kernel):
         memory, output = states
-        gates = tf.matmul(tf.concat([inputs, output], 1), self.kernel) + self.bias
-        write, candidate, forget, read = tf.split(gates, 4, axis=1)
+        write, candidate, forget, read = tf.split(share + output @ kernel, 4, axis=1)
         memory *= tf.sigmoid(forget + self.forget_bias)
         memory += tf.sigmoid(write) * tf.tanh(candidate)
-        output = tf.sigmoid(read) * tf.tanh(memory)
-        return output, [memory, output]
+        return [memory, tf.sigmoid(read) * tf.tanh(memory)]
 
 
 class GRUCell(Cell):
@@ -117,13 +160,17 @@ class GRUCell(Cell):
         self.gate_kernel, self.gate_bias = self.add_gates(input_shape, 2, gate_start)
         self.candidate_kernel, self.candidate_bias = self.add_gates(input_shape, 1, self.bias_initializer)
 
-    def call(self, inputs, states):
+    def project(self, inputs):
+        gates, for_gates = self.split(inputs, self.gate_kernel, self.gate_bias)
+        candidate, for_candidate = self.split(inputs, self.candidate_kernel, self.candidate_bias)
+        return tf.concat([gates, candidate], -1), (for_gates, for_candidate)
+
+    def advance(self, share, states, kernels):
         (state,) = states
-        gates = tf.matmul(tf.concat([inputs, state], 1), self.gate_kernel)
-        reset, keep = tf.split(tf.sigmoid(gates + self.gate_bias), 2, axis=1)
-        candidate = tf.matmul(tf.concat([inputs, reset * state], 1), self.candidate_kernel)
-        output = keep * state + (1 - keep) * tf.tanh(candidate + self.candidate_bias)
-        return output, [output]
+        gates, candidate = tf.split(share, [2 * self.units, self.units], axis=1)
+        reset, keep = tf.split(tf.sigmoid(gates + state @ kernels[0]), 2, axis=1)
+        candidate = tf.tanh(candidate + (reset * state) @ kernels[1])
+        return [keep * state + (1 - keep) * candidate]
 
 
 def assign_rows(gradient, *changes):
