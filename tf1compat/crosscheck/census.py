@@ -32,7 +32,7 @@ class Census:
         self.spare_padding = 0
         self.first_batch: Batch = ()
         self._index: NearIndex | None = None
-        self._is_indexed = self._has_floats = False
+        self._is_indexed = self._has_floats = self._rounds_differently = False
         keys = array.array("q")
         with reading(side, layout, "reading the queues", most, expected) as batches:
             for batch in batches:
@@ -53,12 +53,18 @@ class Census:
 
     def find(self, columns: Sequence[Cells], seen: np.ndarray | None = None) -> np.ndarray:
         """The number of each example, or -1. Of several within tolerance, one that `seen` has used least."""
-        numbers = self._equal(columns)
-        if numbers.min(initial=0) >= 0 or not self._has_floats:
+        # Hashing is a third of the work, so it comes second for a stream that is known to round differently.
+        numbers = None if self._rounds_differently else self._equal(columns)
+        if numbers is not None and (numbers.min(initial=0) >= 0 or not self._has_floats):
             return numbers
         index = self._finished_index()
         sketch = index.sketch(self._exact(columns))
-        numbers = np.where(numbers >= 0, numbers, index.sole_partners(sketch))
+        partners = index.sole_partners(sketch)
+        if numbers is None and partners.min(initial=0) >= 0:
+            return partners
+        numbers = self._equal(columns) if numbers is None else numbers
+        self._rounds_differently = bool((numbers < 0).all())
+        numbers = np.where(numbers >= 0, numbers, partners)
         for row in np.flatnonzero(numbers < 0).tolist():
             shares = {}
             for number in index.within_tolerance(sketch, row):

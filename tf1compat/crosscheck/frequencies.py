@@ -141,7 +141,11 @@ class Frequencies:
         ahead, behind = visits.max() - passes, passes - visits.min()
         drifts = ahead > slack * (1 if is_last else 2) or behind > (1 + self._held) * 30
         # A buffer that the stream's stages do not show, as in a generator, would have stopped growing by now.
-        if not drifts or (passes < 16 * (1 + self._held) and not is_last) or self._growth(passes) < 1.5:
+        if (
+            not drifts
+            or (passes < _PASSES_FOR_EACH_HELD * (1 + self._held) and not is_last)
+            or self._growth(passes) < 1.5
+        ):
             return
         if visits.var() < 1.5 * passes and np.ptp(visits) < passes / 2 and not is_last:
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import array
 import math
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ MOST_BYTES = 16 << 30
 _SUMS = 3
 #: A partner that differs only in rounding is among this many on either side, however wide the tolerance.
 _NEIGHBOURS = 32
+_STRETCH_BYTES = 1 << 20
 
 
 class Sketch(NamedTuple):
@@ -40,6 +42,7 @@ class NearIndex:
         self._weights = np.empty((_SUMS, 0))
         self._added = array.array("q"), array.array("q"), array.array("d")
         self._size = 0
+        self._stretches_read: set[int] = set()
         self._failure: Unsupported | None = None
 
     def sketch(self, columns: Sequence[Cells]) -> Sketch:
@@ -74,6 +77,7 @@ class NearIndex:
         for row in sketch.floats:
             offsets.append(self._size)
             self._size += row.nbytes
+        is_block = isinstance(sketch.floats, np.ndarray)
         if self._size > MOST_BYTES:
             self._failure = Unsupported(
                 f"the examples differ in some bits, and over {MOST_BYTES >> 30} GiB would be needed to see how",
@@ -81,7 +85,7 @@ class NearIndex:
             )
             return
         try:
-            pending = memoryview(np.concatenate(sketch.floats).tobytes())
+            pending = (np.ravel(sketch.floats) if is_block else np.concatenate(sketch.floats)).view(np.uint8).data
             while pending:
                 pending = pending[self._file.write(pending) :]
         except OSError as error:
@@ -101,6 +105,8 @@ class NearIndex:
         order = kept[np.lexsort((sums[kept, 0], groups[kept]))]
         self._numbers, self._groups, self._offsets = numbers[order], groups[order], offsets[order]
         self._sums = np.ascontiguousarray(sums[order].T)
+        # NumPy sorts complex numbers by one part and then the other, so one search finds a sum within its group.
+        self._ranked = self._groups.searchsorted(self._groups) + 1j * self._sums[0]
         del self._added
 
     def sole_partners(self, sketch: Sketch) -> np.ndarray:
@@ -109,10 +115,7 @@ class NearIndex:
         if not isinstance(floats, np.ndarray) or not len(self._groups):
             return found
         firsts, lasts = (self._groups.searchsorted(sketch.groups, side) for side in ("left", "right"))
-        middles = [
-            a + self._sums[0, a:b].searchsorted(s)
-            for a, b, s in zip(firsts, lasts, sketch.sums[:, 0].tolist(), strict=True)
-        ]
+        middles = self._ranked.searchsorted(firsts + 1j * sketch.sums[:, 0])
         around = np.add.outer(middles, np.arange(-3, 3))
         inside = (around >= firsts[:, None]) & (around < lasts[:, None])
         distances = np.abs(self._sums.take(around, axis=1, mode="clip") - sketch.sums.T[:, :, None]).max(axis=0)
@@ -120,6 +123,7 @@ class NearIndex:
         rows = np.flatnonzero(close.sum(axis=1) == 1)
         places = around[rows, close[rows].argmax(axis=1)]
         stored = np.empty_like(floats, shape=(len(rows), floats.shape[1]))
+        self._read_ahead(self._offsets[places])
         for row, offset in zip(stored, self._offsets[places].tolist(), strict=True):
             self._load(offset, row)
         with np.errstate(all="ignore"):
@@ -156,6 +160,13 @@ class NearIndex:
         with np.errstate(all="ignore"):
             total = floats.shape[-1] + np.abs(floats).sum(axis=-1).astype(np.float64)
         return total * (2 * (self._tolerance + 1e-12)) if self._tolerance < 0.5 else total + np.inf
+
+    def _read_ahead(self, offsets: np.ndarray) -> None:
+        """Have the disk read, in one go, each stretch that is needed for the first time, and the one after it."""
+        stretches = {stretch + ahead for stretch in set((offsets // _STRETCH_BYTES).tolist()) for ahead in (0, 1)}
+        for stretch in stretches - self._stretches_read if hasattr(os, "posix_fadvise") else ():
+            os.posix_fadvise(self._file.fileno(), stretch * _STRETCH_BYTES, _STRETCH_BYTES, os.POSIX_FADV_WILLNEED)
+        self._stretches_read |= stretches
 
     def _load(self, offset: int, into: np.ndarray) -> None:
         self._file.seek(offset)

@@ -11,7 +11,6 @@ import tensorflow as tf
 from tf1compat._messages import Unsupported, counted
 from tf1compat.crosscheck.training import evaluation, followers, noise, probes
 from tf1compat.crosscheck.training.causes import explained
-from tf1compat.crosscheck.training.copying import PINNABLE
 from tf1compat.crosscheck.training.failures import first_failure
 from tf1compat.crosscheck.training.findings import (
     SAME_STEPS_IN_DISTRIBUTION,
@@ -144,7 +143,7 @@ def _summary(trial: Trial) -> str:
 
 def _refuse_unpinned(trial: Trial, findings: Findings) -> None:
     """Where both sides can't be given the same random numbers, a difference can be shown but not its absence."""
-    unpinned = [op for op in trial.sides.training.random_ops if op.type not in PINNABLE]
+    unpinned = trial.sides.unpinned
     if unpinned and (trial.is_noise.any() or (trial.variable_excess > 1).any()):
         noise.compare_noise(trial, findings)
         raise ops.declined(

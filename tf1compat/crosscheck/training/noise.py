@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from tf1compat._messages import Unsupported
-from tf1compat.crosscheck.training.copying import PINNABLE
 from tf1compat.crosscheck.training.findings import Findings, Mismatch, listed
 from tf1compat.crosscheck.training.protocol import Pinning, Step, sample
 from tf1compat.crosscheck.training.sides import Pairing, Sides
@@ -171,7 +170,7 @@ def compare_noise(trial: Trial, findings: Findings) -> None:
             trial, f"Over {count} draws on one batch, the loss is {was} in the script, and {now} in the port."
         )
     # With a draw that can't be pinned, the twin strays by that draw and not by rounding.
-    is_pinned = pairing.pinning.is_constant or all(op.type in PINNABLE for op in sides.training.random_ops)
+    is_pinned = pairing.pinning.is_constant or not sides.unpinned
     is_noise = trial.is_noise & is_pinned
     for position in np.flatnonzero(~is_noise).tolist():
         old_rows, new_rows = (np.array([row[position] for row in each]) for each in changes)

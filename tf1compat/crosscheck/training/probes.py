@@ -102,13 +102,14 @@ def probe_ceilings(trial: Trial, findings: Findings) -> None:
 def probe_late_steps(trial: Trial, findings: Findings) -> None:
     """Move both sides' step counters on, to where the schedules have changed."""
     sides, pairing = trial.sides, trial.pairing
-    numbers = sides.timeline.late_steps(sides.old, first=len(trial.records))
+    boundaries = sides.timeline.boundaries(sides.old, len(trial.records))
+    numbers = sides.timeline.late_steps(boundaries, first=len(trial.records))
     reached = len(trial.records) - 1
-    boundaries = sides.timeline.boundaries(sides.old, len(trial.records)) if trial.is_slow else numbers
     for number in numbers:
         # From two steps before, so that there is some momentum to carry over a drop in the rate. A slow model is
         # spared that where the script's rate does not jump.
-        conditions = Conditions(3, first_step=max(number - 2, 0)) if number in boundaries else Conditions(1, number)
+        has_run_up = number in boundaries or not trial.is_slow
+        conditions = Conditions(3, first_step=max(number - 2, 0)) if has_run_up else Conditions(1, number)
         if failure := first_failure(run_trial(sides, pairing, conditions)):
             if not (sides.inventory.has_opaque_state or _decays_in_place(sides, pairing, reached, conditions)):
                 raise explained(failure)

@@ -14,10 +14,12 @@ import numpy as np
 
 from tf1compat.crosscheck.training import protocol
 from tf1compat.crosscheck.training.arguments import Binding
+from tf1compat.crosscheck.training.copying import PINNABLE
 from tf1compat.crosscheck.training.port import TrainingPort
 from tf1compat.crosscheck.training.protocol import NORMAL, Inventory, Pinning
 from tf1compat.crosscheck.training.replay import Copies, Replay, in_portions
 from tf1compat.crosscheck.training.timeline import Timeline
+from tf1compat.graph.ops import Op
 from tf1compat.training.description import Role, Training
 from tf1compat.training.layouts import Link
 
@@ -76,6 +78,11 @@ class Sides:
 
     def is_weight(self, link: Link) -> bool:
         return self.copies.variables[link.old[0]].role is Role.WEIGHT
+
+    @property
+    def unpinned(self) -> list[Op]:
+        """The script's random ops whose numbers can't be given to the port."""
+        return [op for op in self.training.random_ops if op.type not in PINNABLE]
 
     def reset(self, pairing: Pairing, first_step: int = 0, jitter: int = 0) -> None:
         """Start all three anew. `jitter`, unless it is 0, seeds a small change to the script's starting weights."""

@@ -91,10 +91,10 @@ class Timeline:
         """The steps from `first` on at which a schedule or a fed value jumps. Of a staircase, only the first few."""
         return sorted(n for n in {*self._changes_of_settings(), *self._jumps(replay, max(first - 1, 0))} if n >= first)
 
-    def late_steps(self, replay: Replay, first: int) -> list[int]:
-        """Steps from `first` on: round numbers, and the places where a schedule jumps."""
+    def late_steps(self, boundaries: list[int], first: int) -> list[int]:
+        """Steps from `first` on: round numbers, and some of the `boundaries`."""
         last = len(self._training.steps) - 1 if self.is_steered_by_python else _LAST_STEP
-        boundaries = [number for number in self.boundaries(replay, first) if number <= last]
+        boundaries = [number for number in boundaries if number <= last]
         if len(boundaries) > _MOST_BOUNDARIES:
             boundaries = [boundaries[round(i)] for i in np.linspace(0, len(boundaries) - 1, _MOST_BOUNDARIES)]
         return sorted({*boundaries, *(number for number in (*_ROUND_STEPS, last) if first <= number <= last)})
