@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import threading
 import weakref
+import zlib
 from collections.abc import Callable
 
 import tensorflow as tf
@@ -21,17 +24,28 @@ _lock = threading.Lock()
 
 def prepared(session: tf.compat.v1.Session, enqueue: Op, threads: int) -> Callable[[], object]:
     """A function that runs `enqueue`, for one of a runner's `threads`. TensorFlow finds its executor only once."""
+    is_light = threads <= _MOST_THREADS and _is_light(enqueue)
+    if is_light:
+        _keep_to_one_core(enqueue)
     with _lock:
         # Threads share the call, since each would optimise the ops again and hold its own copy of their constants.
         calls = vars(session).setdefault("_tf1compat_enqueue_calls", weakref.WeakValueDictionary())
         call = calls.get(enqueue)
         if call is None:
             options = callable_options(target=[enqueue.name])
-            if threads <= _MOST_THREADS and _is_light(enqueue):
+            if is_light:
                 # Without the pool, the reader's own thread goes on to decode. That saves two changes of thread.
                 options.run_options.inter_op_thread_pool = -1
             call = calls[enqueue] = session_callable(session, options)
         return call
+
+
+def _keep_to_one_core(enqueue: Op) -> None:
+    """This thread and the reader's, which it starts, only take turns. Waking another core costs more than a record."""
+    # Only Linux has these calls, and a sandbox may refuse them.
+    with contextlib.suppress(AttributeError, OSError):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[(os.getpid() + zlib.crc32(enqueue.name.encode())) % len(cores)]])
 
 
 def _is_light(enqueue: Op) -> bool:
