@@ -7,7 +7,7 @@ of each window can be picked from the block's input. Only the statistics and the
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -33,9 +33,23 @@ def rewrite(step: Step) -> bool:
     ordered = step.ops()
     guarded = ops.guarded(ordered)
     blocks = [block for op in ordered if op not in guarded and (block := _block_ending_in(op))]
-    for block in blocks:
-        _replace(step, block)
+    gradients = [_replace(step, block) for block in blocks]
+    # The norm takes a bias before it away again, so that bias's gradient is a long sum whose result is zero.
+    given = {gradient.name for gradient in gradients}
+    step.replace_each(lambda op: op.type == "BiasAddGrad" and _is_last_axis_of(op, given), _zeros)
     return bool(blocks)
+
+
+def _is_last_axis_of(bias_gradient: Op, given: Collection[str]) -> bool:
+    tensor = bias_gradient.inputs[0]
+    while tensor.op.type == "Identity":
+        tensor = tensor.op.inputs[0]
+    return tensor.name in given and bias_gradient.get_attr("data_format") == b"NHWC"
+
+
+def _zeros(bias_gradient: Op) -> tf.Tensor:
+    """A NaN in the first of the terms still comes through, and any NaN spoils all the terms of its channel."""
+    return bias_gradient.inputs[0][0, 0, 0] * 0
 
 
 def _source(op: Op, index: int = 0) -> tf.Tensor:
@@ -68,8 +82,8 @@ def _is_plain_norm(op: Op) -> bool:
     return bool(op.get_attr("is_training")) and op.get_attr("exponential_avg_factor") == 1
 
 
-def _replace(step: Step, block: _Block) -> None:
-    """Other users of the old ops' results keep those ops, so they are still right."""
+def _replace(step: Step, block: _Block) -> tf.Tensor:
+    """Returns the gradient of the block's input. Other users of an old op's results keep that op."""
     norm, pool = block.norm, block.pool
     forward, backward = block[:3], block[3:]
     with step.building(), tf.control_dependencies(_awaited(forward)):
@@ -84,6 +98,7 @@ def _replace(step: Step, block: _Block) -> None:
     for old, new in zip(olds, (pooled, mean, variance, *gradients), strict=True):
         reroute(old, new)
     step.wait_instead(dict.fromkeys(forward, pooled.op) | dict.fromkeys(backward, gradients[0].op))
+    return gradients[0]
 
 
 def _awaited(members: Sequence[Op]) -> list[Op]:
@@ -123,22 +138,15 @@ def _backward(
     def at_winners() -> list[tf.Tensor]:
         passed = tf.reshape(tf.where(pooled > 0, given, 0.0), winners.shape)
         d_offset, d_scale = _total(passed), _total(passed * (winners - mean)) * inverse_deviation
-        factor = scale * inverse_deviation
-        return [
-            d_scale,
-            d_offset,
-            passed * factor,
-            d_offset * factor / count,
-            d_scale * inverse_deviation * factor / count,
-        ]
+        return [passed, d_scale, d_offset, d_offset / count, d_scale * inverse_deviation / count]
 
-    d_scale, d_offset, direct, through_mean, through_variance = xla.compiled(at_winners)()
+    passed, d_scale, d_offset, through_mean, through_variance = xla.compiled(at_winners)()
     first = xla.compiled(lambda: pooling.first_places(pooling.places(pool, pictures), winners))()
+    factor = scale * inverse_deviation
 
     def everywhere() -> tf.Tensor:
         centred = pooling.windows(pool, pictures) - mean
-        return tf.reshape(
-            pooling.spread(pool, first, direct) - through_mean - centred * through_variance, pictures.shape
-        )
+        whole = pooling.spread(pool, first, passed) - through_mean - centred * through_variance
+        return tf.reshape(whole * factor, pictures.shape)
 
     return [xla.compiled(everywhere)(), d_scale, d_offset]

@@ -34,7 +34,9 @@ ONE_THREAD = "one thread"
 _MOST_SECONDS_ON_ONE_THREAD = 0.005
 #: A rewrite that gains less than this is not worth its change in rounding.
 _LEAST_GAIN = 1.05
-_LEAST_TURNS, _SECONDS_PER_TURN, _SECONDS_OF_TURNS = 5, 0.02, 0.5
+_LEAST_TURNS, _SECONDS_PER_TURN = 5, 0.02
+#: A close call gets more rounds of turns.
+_MOST_ROUNDS, _SECONDS_PER_ROUND = 4, 0.4
 #: After a compilation, it takes this long until the system has spread TensorFlow's threads over the cores again.
 _WARM_UP_SECONDS = 0.2
 #: Rounding alone gives about 1e-6, but it can tip a ReLU or a max pool, which moves a gradient by far more.
@@ -195,7 +197,11 @@ def _gain(old: _Trial, new: _Trial) -> float:
     """The two take turns, so that a busy moment on the machine slows both."""
     new.seconds(_WARM_UP_SECONDS)
     gains: list[float] = []
-    end = time.perf_counter() + _SECONDS_OF_TURNS
-    while len(gains) < _LEAST_TURNS or time.perf_counter() < end:
-        gains.append(old.seconds() / new.seconds())
+    for _ in range(_MOST_ROUNDS):
+        end = time.perf_counter() + _SECONDS_PER_ROUND
+        while len(gains) < _LEAST_TURNS or time.perf_counter() < end:
+            gains.append(old.seconds() / new.seconds())
+        low, _, high = statistics.quantiles(gains)
+        if not low < _LEAST_GAIN < high:
+            break
     return statistics.median(gains)
