@@ -9,20 +9,21 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tf1compat.fast.tuning import one_thread, strides
+from tf1compat.fast.tuning import agreement, one_thread, strides, winograd
 from tf1compat.graph.internals import callable_options
 
 STEPS = Path(__file__).with_name("tuned_steps.py.txt").read_text()
 XLA, RNN, ONEDNN, STRIDES = "XLA", "fused RNN loops", "oneDNN convolutions", "unstrided convolutions"
-POOLING, ALONE = "pooling before batch norm", "one thread"
+POOLING, WINOGRAD, ALONE = "pooling before batch norm", "Winograd convolutions", "one thread"
 #: The rewrites that apply to each model.
 QUICK = {"dense": [XLA, ALONE], "lstm": [RNN, XLA, ALONE], "pooled_norms": [POOLING, XLA, ALONE]}
 SLOW = {
     "resource_variables": [XLA, ALONE],
-    "convolutions": [STRIDES, POOLING, XLA, ALONE],
-    "convolutions oneDNN": [STRIDES, ONEDNN, POOLING, XLA, ALONE],
+    "convolutions": [STRIDES, WINOGRAD, POOLING, XLA, ALONE],
+    "convolutions oneDNN": [STRIDES, WINOGRAD, ONEDNN, POOLING, XLA, ALONE],
     "pooling_ties": [XLA, ALONE],
     "norm_with_a_side_branch": [XLA, ALONE],
+    "just_written": [WINOGRAD, XLA, ALONE],
     "kept_ops": [XLA],
     "branches": [XLA, ALONE],
     "last_state_only": [RNN, XLA, ALONE],
@@ -81,6 +82,37 @@ def test_an_unstrided_convolution_gives_what_the_transposed_one_does(more, windo
         old = tf.nn.conv2d_transpose(tf.constant(given, tf.float32), kernel, shape, steps, padding)
         assert strides._suits(old.op)
         np.testing.assert_array_equal(*session.run([strides._as_plain_convolution(old.op), old]), strict=True)
+
+
+@settings(max_examples=4)
+@given(st.sampled_from([4, 7, 11, 12]), st.integers(1, 5))
+def test_a_winograd_convolution_and_its_gradients_give_what_the_plain_ones_do(height, width):
+    chance = np.random.default_rng(0)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        shapes = [2, height, width, 64], [3, 3, 64, 65], [2, height, width, 65]
+        pictures, kernel, given = (tf.constant(chance.normal(size=shape), tf.float32) for shape in shapes)
+        result, builder = tf.nn.conv2d(pictures, kernel, 1, "SAME"), winograd._Builder()
+        olds = [result, *tf.gradients(result, [pictures, kernel], given)]
+        assert all(winograd._suits(old.op) for old in olds)
+        for new, old in session.run([(builder.build(old.op), old) for old in olds]):
+            np.testing.assert_allclose(new, old, atol=2e-5 * abs(old).max(), strict=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "error", "rewrites"),
+    [
+        ("dense", 0, [XLA, ALONE]),
+        ("convolutions", 0, [STRIDES, WINOGRAD, ONEDNN, POOLING, XLA, ALONE]),
+        ("recurrent", 0, [RNN, XLA, ALONE]),
+        ("dense", 0.01, [XLA, ALONE]),
+    ],
+)
+def test_tuned_steps_pass_compare_training_and_would_not_if_slightly_off(model, error, rewrites, cli, script):
+    path = script(f"MODEL, ERROR = {model!r}, {error}\n" + Path(__file__).with_name("judged_steps.py.txt").read_text())
+    done = cli("compare", "--training", "--against", f"{path}:port", path, timeout=600)
+    assert f"now runs with {' and '.join(rewrites)}," in done.stderr
+    assert done.returncode == (1 if error else 0), done.stdout
 
 
 def test_a_step_on_one_thread_flushes_tiny_floats_as_the_pool_does_and_leaves_the_thread_as_it_was():
@@ -145,6 +177,20 @@ xla.compiled = slightly_off
     ((rewrites, refused),) = [(step["rewrites"], step["refused"]) for step in done.steps]
     assert rewrites == [] and "this step now runs" not in done.stderr
     assert refused[XLA].startswith("it gave other values for")
+
+
+@pytest.mark.parametrize(
+    ("sensitivity", "error", "differs"),
+    [(1, 0.004, False), (1, 0.01, True), (2e4, 0.01, False), (2e4, 0.03, True), (1e6, 0.06, True), (1e6, np.nan, True)],
+)
+def test_a_result_may_stray_only_as_far_as_rounding_moves_it(sensitivity, error, differs):
+    weights = np.ones(1000, np.float32)
+
+    def results_from(variables):
+        return {"gradient": 1 + sensitivity * (variables["weights"] - weights)}
+
+    original = agreement.Original({"gradient": weights}, {"weights": weights}, results_from)
+    assert original.first_difference({"gradient": weights + error}) == ("gradient" if differs else None)
 
 
 def test_exact_needs_fast(cli, script):

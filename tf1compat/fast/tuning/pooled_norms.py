@@ -138,11 +138,11 @@ def _backward(
     def at_winners() -> list[tf.Tensor]:
         passed = tf.reshape(tf.where(pooled > 0, given, 0.0), winners.shape)
         d_offset, d_scale = _total(passed), _total(passed * (winners - mean)) * inverse_deviation
-        return [passed, d_scale, d_offset, d_offset / count, d_scale * inverse_deviation / count]
+        shares = d_offset / count, d_scale * inverse_deviation / count
+        return [passed, d_scale, d_offset, scale * inverse_deviation, *shares]
 
-    passed, d_scale, d_offset, through_mean, through_variance = xla.compiled(at_winners)()
+    passed, d_scale, d_offset, factor, through_mean, through_variance = xla.compiled(at_winners)()
     first = xla.compiled(lambda: pooling.first_places(pooling.places(pool, pictures), winners))()
-    factor = scale * inverse_deviation
 
     def everywhere() -> tf.Tensor:
         centred = pooling.windows(pool, pictures) - mean

@@ -117,6 +117,12 @@ def input_name(tensor: tf.Tensor) -> str:
     return f"tf1compat.input/{tensor.op.name}/{tensor.value_index}"
 
 
+def _reads_after_a_write(op: Op) -> bool:
+    """Whether it sees a variable as this very step has changed it. New ops that prepare its inputs might not wait."""
+    read = {ops.origin(tensor).op for tensor in op.inputs}
+    return any(steps.writes_variable(each) and steps.written_variable(each) in read for each in ops.ancestors([op]))
+
+
 class Step:
     """One copy, in a graph of its own. Its results pass through ops that no rewrite replaces, so their names hold."""
 
@@ -156,7 +162,7 @@ class Step:
         """Put `build(op)` in place of the one result of each op that suits. Returns whether there was any."""
         ordered = self.ops()
         guarded, replaced = ops.guarded(ordered), {}
-        for op in [op for op in ordered if op not in guarded and suits(op)]:
+        for op in [op for op in ordered if op not in guarded and suits(op) and not _reads_after_a_write(op)]:
             with self.building(), tf.control_dependencies(op.control_inputs):
                 new = build(op)
             new.set_shape(op.outputs[0].shape)

@@ -13,7 +13,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf1compat.fast.report import in_brief
-from tf1compat.fast.tuning import one_thread, onednn, pooled_norms, rnn, strides, xla
+from tf1compat.fast.tuning import one_thread, onednn, pooled_norms, rnn, strides, winograd, xla
+from tf1compat.fast.tuning.agreement import Original, Values
 from tf1compat.fast.tuning.step import Outline, Step
 from tf1compat.graph import ops, steps
 from tf1compat.graph.internals import callable_options, old_control_flow, session_callable
@@ -24,6 +25,7 @@ from tf1compat.hooks.sessions import PrivateSession
 REWRITES: dict[str, Callable[[Step], bool]] = {
     "fused RNN loops": rnn.rewrite,
     "unstrided convolutions": strides.rewrite,
+    "Winograd convolutions": winograd.rewrite,
     "oneDNN convolutions": onednn.rewrite,
     "pooling before batch norm": pooled_norms.rewrite,
     "XLA": xla.rewrite,
@@ -39,10 +41,6 @@ _LEAST_TURNS, _SECONDS_PER_TURN = 5, 0.02
 _MOST_ROUNDS, _SECONDS_PER_ROUND = 4, 0.4
 #: After a compilation, it takes this long until the system has spread TensorFlow's threads over the cores again.
 _WARM_UP_SECONDS = 0.2
-#: Rounding alone gives about 1e-6, but it can tip a ReLU or a max pool, which moves a gradient by far more.
-_TOLERANCE = 5e-3
-#: A gradient that should be zero, as a bias's is before a batch norm, is all rounding. This is of the largest.
-_NOISE = 1e-5
 
 
 class Sample(NamedTuple):
@@ -68,11 +66,16 @@ class Outcome(NamedTuple):
         return Outcome(step, [*self.kept, name], self.gain * gain, self.refused)
 
 
-def best_form(outline: Outline, sample: Sample) -> Outcome:
-    """Nothing here touches the script's session."""
+def best_form(outline: Outline, sample: Sample, advance: Callable[[int], None]) -> Outcome:
+    """Nothing here touches the script's session. `advance` is told of each of `REWRITES` that is done with."""
     outcome = Outcome(Step(outline), [], 1.0, {})
     best: _Trial | None = None
-    expected: dict[str, np.ndarray] = {}
+    as_built = outcome.step
+
+    def results_from(variables: Values) -> Values:
+        # A new session each time, so that its random ops start again.
+        return _Trial(as_built, sample._replace(variables=variables)).results
+
     for name, rewrite in REWRITES.items():
         try:
             step = Step(outline)
@@ -81,10 +84,10 @@ def best_form(outline: Outline, sample: Sample) -> Outcome:
             if not rewrite(step):
                 continue
             if best is None:
-                best = _Trial(outcome.step, sample)
-                expected = best.results
+                best = _Trial(as_built, sample)
+                original = Original(best.results, sample.variables, results_from)
             trial = _Trial(step, sample)
-            if differing := _first_difference(expected, trial.results):
+            if differing := original.first_difference(trial.results):
                 outcome.refused[name] = f"it gave other values for {differing}"
             elif (gain := _gain(best, trial)) < _LEAST_GAIN:
                 outcome.refused[name] = f"it ran at {gain:.2f} times the speed"
@@ -93,6 +96,8 @@ def best_form(outline: Outline, sample: Sample) -> Outcome:
         except Exception as error:
             # The script's own step is always there, so no fault of ours need stop it.
             outcome.refused[name] = f"it could not be tried ({in_brief(error)})"
+        finally:
+            advance(1)
     return _with_one_thread(outcome, best, sample) if one_thread.suits(outline) else outcome
 
 
@@ -172,25 +177,6 @@ def _telling_tensors(step: Step) -> dict[str, str]:
             if ops.kind(ops.origin(tensor).op) not in ops.VARIABLES:
                 found[f"input {index} of {write.name}"] = tensor.name
     return found
-
-
-def _first_difference(expected: Mapping[str, np.ndarray], found: Mapping[str, np.ndarray]) -> str | None:
-    """The first result that differs by more than rounding explains. Text, such as a summary, is not compared."""
-    numbers = {name: np.asarray(value) for name, value in expected.items() if np.asarray(value).dtype.kind in "fiub"}
-    updates = [value for name, value in numbers.items() if name.startswith("input ") and value.dtype.kind == "f"]
-    largest = max((_size(value) for value in updates if value.ndim), default=0)
-    for name, value in numbers.items():
-        if value.shape != np.shape(found[name]):
-            return name
-        # Written so that a NaN differs.
-        if not _size(value.astype(np.float64) - found[name]) <= _TOLERANCE * _size(value) + _NOISE * largest:
-            return name
-    return None
-
-
-def _size(values: np.ndarray) -> float:
-    """The root of the mean square."""
-    return float(np.linalg.norm(np.ravel(values).astype(np.float64))) / max(values.size, 1) ** 0.5
 
 
 def _gain(old: _Trial, new: _Trial) -> float:

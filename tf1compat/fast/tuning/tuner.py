@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from tf1compat._locations import current_user_line
 from tf1compat._messages import Error, Unsupported, say
+from tf1compat._progress import progress
 from tf1compat.fast import report
 from tf1compat.fast.tuning import one_thread, trial
 from tf1compat.fast.tuning.step import Outline, Shape, cannot_tune, input_name
@@ -105,8 +106,8 @@ def _tune(proceed: Proceed, run: Run, kind: _Kind, tried_before: int) -> list[np
     values |= {reference.deref().name: value for reference, value in run.feeds.items()}
     inputs = {f"{input_name(t)}:0": _as_feed(values[t.name], t) for t in (*outline.fed, *outline.taken)}
     try:
-        with _one_at_a_time:
-            outcome = trial.best_form(outline, trial.Sample(inputs, variables, session_config(run.session)))
+        with _one_at_a_time, progress("trying faster forms of the step", len(trial.REWRITES)) as advance:
+            outcome = trial.best_form(outline, trial.Sample(inputs, variables, session_config(run.session)), advance)
             kind.tuned = _Tuned(outcome, run) if outcome.kept else None
     except Exception as error:
         report.record_step(entry, reason=f"its faster form could not be built ({report.in_brief(error)})")
