@@ -28,6 +28,7 @@ RARE = {
     "expm1": lambda x: tf.exp(x / 300) - 1,
     "around a resize": lambda x: v1.image.resize_images(x / 255, [9, 9]) * 3 - 0.1 - 0.7,
     "in a cond": lambda x: tf.cond(x[0, 0, 0] > 100, lambda: x / 255, lambda: x / 7 * 3),
+    "the mean of a large picture": lambda x: tf.reduce_mean(tf.sin(tf.range(154_587.0) * x[0, 0, 0])),
     "broadcast sums": lambda x: x * 0.1 + x[0] + x[1, 1] + 0.3,
     "broadcast products": lambda x: x * 0.1 * [0.48, 0.45, 0.4] * x[0, 0, 0],
 }

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 import tensorflow as tf
 
 from tf1compat._messages import Unsupported
-from tf1compat.engines import batching, decoders, files, plan, seeded_shuffle, service, sizes, sources
+from tf1compat.engines import batching, decoders, files, plan, rounding, seeded_shuffle, service, sizes, sources
 from tf1compat.engines.replay import Replayer
 from tf1compat.engines.service_workers import WorkerWatch
 from tf1compat.engines.sources import FOR_EVER, Shard
@@ -51,7 +51,7 @@ def dataset(description: Description, options: Options = _DEFAULTS) -> tf.data.D
     elements = builder.stream(description.root).rows()
     if description.structure != tuple(range(len(description.outputs))):
         elements = elements.map(tf.autograph.experimental.do_not_convert(lambda *flat: description.pack(flat)))
-    result = tuned(elements)
+    result = tuned(elements, description.root)
     # A py_func's function lives only as long as the script's graph, and a table as long as its builder.
     result.owners = description, builder
     return result
@@ -93,8 +93,11 @@ def counter(state: State) -> plan.Counter:
     return lambda stage, most: count_elements(stage, state, most)
 
 
-def tuned(elements: tf.data.Dataset) -> tf.data.Dataset:
+def tuned(elements: tf.data.Dataset, root: Stage) -> tf.data.Dataset:
     options = tf.data.Options()
+    if any(map(rounding.is_long_sum, root.decoder_ops())):
+        # tf.data gives each op one thread, and a session all of them.
+        options.threading.max_intra_op_parallelism = 0
     options.autotune.enabled = False
     options.experimental_optimization.map_parallelization = False
     options.experimental_optimization.inject_prefetch = False

@@ -102,7 +102,7 @@ class _Source:
             self._is_grouped = elements is not None
             if elements is None:
                 elements = builder.stream(root).rows().skip(skip)
-            iterator = tf.compat.v1.data.make_initializable_iterator(datasets.tuned(elements))
+            iterator = tf.compat.v1.data.make_initializable_iterator(datasets.tuned(elements, root))
             self._next = iterator.get_next()
         self.workers = builder.workers
         self._session = PrivateSession(graph)

@@ -20,6 +20,7 @@ _PRODUCTS = {"Mul", *_DIVISIONS}
 _REDUCTIONS = {"Sum", "Mean", "Max", "Min"}
 #: An op of the first kind that feeds one of the second may be merged or regrouped with it.
 _REWRITTEN_TOGETHER = [(_SUMS, _SUMS | {"Log"}), (_PRODUCTS, _PRODUCTS), ({"Exp"}, _SUMS), ({"Sqrt"}, _DIVISIONS)]
+_LONGEST_SUM_ON_ONE_THREAD = 1 << 12
 _Run = Callable[..., list[tf.Tensor]]
 
 
@@ -52,6 +53,14 @@ def bound_to_records(members: Collection[Op], varies: Callable[[tf.Tensor], bool
         return is_arithmetic and first.outputs[0].shape.rank == 0 and all(map(varies, second.inputs))
 
     return ops.reachable((op for op in ties if is_bound(op) and not is_settled(op)), ties.__getitem__)
+
+
+def is_long_sum(op: Op) -> bool:
+    """Whether the order in which `op` adds up floats may depend on how many threads it can use."""
+    if op.type not in ("Sum", "Mean") or not _is_float(op):
+        return False
+    count = op.inputs[0].shape.num_elements()
+    return count is None or count > _LONGEST_SUM_ON_ONE_THREAD
 
 
 def changes_nothing(op: Op) -> bool:

@@ -45,8 +45,6 @@ class Call:
         return tf.concat([[tf.cast(self.rows, shape.dtype)], tf.reshape(shape, [-1])], 0)
 
 
-#: A sum of more floats than this may be shared among threads, which changes its order.
-_LONGEST_SUM = 1 << 12
 _Test = Callable[[Op, list[bool]], bool]
 _Build = Callable[[Call], Sequence[tf.Tensor]]
 _RULES: dict[str, list[tuple[_Test, _Build]]] = {}
@@ -160,7 +158,7 @@ def _sums_in_one_run(op: Op, stacked: list[bool]) -> bool:
         return False
     summed = sorted(np.ravel(axes) % shape.rank)
     is_last = summed == list(range(shape.rank - len(summed), shape.rank))
-    return is_last and 0 < (shape.num_elements() or 0) <= _LONGEST_SUM
+    return is_last and bool(shape.num_elements()) and not rounding.is_long_sum(op)
 
 
 @_rule("Sum Mean", _sums_in_one_run)
