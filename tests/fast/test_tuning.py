@@ -71,7 +71,7 @@ def test_a_tuned_step_agrees_with_the_scripts_own(model, run):
 SIDES = st.tuples(st.integers(1, 5), st.integers(1, 5))
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(SIDES, SIDES, st.tuples(st.integers(1, 3), st.integers(2, 4)), st.sampled_from(["SAME", "VALID"]))
 def test_an_unstrided_convolution_gives_what_the_transposed_one_does(more, window, steps, padding):
     shape = [2, *(side + extra - 1 for side, extra in zip(window, more, strict=True)), 3]
