@@ -49,6 +49,7 @@ def one_pixel_off(image, label):
 
 WRONG = {
     "scale": ("shuffled", changed(lambda x, n: (x * 2 + 1, n)), "new = 2 * old + 1"),
+    "shifted by a hair": ("ordered", in_order(lambda x, n: (x + 3e-5, n)), "pass a tolerance above"),
     "channel order": ("shuffled", changed(lambda x, n: (x[..., ::-1], n)), "channel order"),
     "channels first": ("shuffled", changed(lambda x, n: (tf.transpose(x, [2, 0, 1]), n)), "axis order"),
     "flattened": ("ordered", in_order(lambda x, n: (tf.reshape(x, [-1]), n)), "reshape to [6, 5, 3]"),

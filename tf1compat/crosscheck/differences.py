@@ -99,7 +99,9 @@ def _numeric_cause(old: np.ndarray, new: np.ndarray) -> tuple[str | None, str]:
     a, b = old.astype(np.float64).ravel(), new.astype(np.float64).ravel()
     if not (np.isfinite(a).all() and np.isfinite(b).all()):
         return None, ""
-    if len(np.unique(a)) > 2:
+    relative = (np.abs(b - a) / (1 + np.abs(a))).max()
+    # A sum that rounds differently shifts or scales all the values too, but by next to nothing.
+    if len(np.unique(a)) > 2 and not (is_float(old) and relative < 1e-4):
         if np.allclose(np.sort(a), np.sort(b)):
             return "layout", "The values are the same but in other places, as when a reshape stands in for a transpose."
         slope, offset = np.polyfit(a, b, 1)
@@ -107,7 +109,6 @@ def _numeric_cause(old: np.ndarray, new: np.ndarray) -> tuple[str | None, str]:
         if np.abs(slope * a + offset - b).max() <= 0.01 * largest:
             offset = 0 if abs(offset) < 1e-3 * largest else offset
             return "scale", f"new = {slope:.6g} * old {'-' if offset < 0 else '+'} {abs(offset):.6g}"
-    relative = (np.abs(b - a) / (1 + np.abs(a))).max()
     if is_float(old) and relative < 1e-3:
         return "rounding", f"If that is harmless here, pass a tolerance above {relative:.1e}."
     return None, ""
