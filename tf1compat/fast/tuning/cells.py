@@ -45,10 +45,10 @@ class Cell:
         squashed = tf.tanh(memory)
         return [memory, o * squashed], [joined, i, j, f, o, states[0], squashed]
 
-    def backward(self, gradients: Tensors, saved: Tensors, transposed: Tensors) -> tuple[tf.Tensor, Tensors, Tensors]:
-        """From the gradients of the new states: those of the input, of the old states, and of each linear map's result.
+    def backward(self, gradients: Tensors, saved: Tensors, transposed: Tensors) -> tuple[Tensors, Tensors]:
+        """From the gradients of the new states: those of the old states, and of each linear map's result.
 
-        `transposed` are the kernels.
+        `transposed` are the kernels' rows that take the state.
         """
         units = gradients[0].shape.as_list()[1]
         if self.forget_bias is None:
@@ -56,18 +56,15 @@ class Cell:
             state = joined[:, -units:]
             d_candidate = d_new * (1 - keep) * (1 - candidate * candidate)
             d_again = d_candidate @ transposed[1]
-            d_reset, d_keep = d_again[:, -units:] * state, d_new * (state - candidate)
+            d_reset, d_keep = d_again * state, d_new * (state - candidate)
             d_gates = tf.concat([d_reset * reset * (1 - reset), d_keep * keep * (1 - keep)], 1)
-            d_joined = d_gates @ transposed[0]
-            d_state = d_new * keep + d_again[:, -units:] * reset + d_joined[:, -units:]
-            return d_again[:, :-units] + d_joined[:, :-units], [d_state], [d_gates, d_candidate]
+            return [d_new * keep + d_again * reset + d_gates @ transposed[0]], [d_gates, d_candidate]
         (d_memory, d_output), (_, i, j, f, o, old_memory, squashed) = gradients, saved
         d_memory += d_output * o * (1 - squashed * squashed)
         d_i, d_j = d_memory * j * i * (1 - i), d_memory * i * (1 - j * j)
         d_f, d_o = d_memory * old_memory * f * (1 - f), d_output * squashed * o * (1 - o)
         d_gates = tf.concat([d_i, d_j, d_f, d_o], 1)
-        d_joined = d_gates @ transposed[0]
-        return d_joined[:, :-units], [d_memory * f, d_joined[:, -units:]], [d_gates]
+        return [d_memory * f, d_gates @ transposed[0]], [d_gates]
 
 
 def _linear(state: _Pattern, number: int) -> _Pattern:

@@ -1,7 +1,7 @@
 """Replaces each `dynamic_rnn` loop and its gradient with two compiled loops for each layer.
 
 TensorFlow schedules some eighty small ops for every time step. Here the whole sequence is one call each way, and a
-kernel's gradient is one product over all time steps.
+kernel's gradient is one product over all time steps, as is the input's.
 """
 
 from __future__ import annotations
@@ -68,6 +68,17 @@ class _Group:
         padded.set_shape([None, *own.shape[1:]])
         return padded
 
+    def used_rows(self, sequences: tf.Tensor) -> tf.Tensor:
+        """The time steps that were computed, as one matrix."""
+        return tf.reshape(sequences[: self.used], [-1, sequences.shape.as_list()[-1]])
+
+    def from_used_rows(self, rows: tf.Tensor, size: int) -> tf.Tensor:
+        """Such a matrix as padded sequences again, `size` of them."""
+        sequences = tf.reshape(rows, [self.used, size, rows.shape.as_list()[-1]])
+        padded = tf.pad(sequences, [[0, self.padded - self.used], [0, 0], [0, 0]])
+        padded.set_shape([None, *sequences.shape[1:]])
+        return padded
+
 
 class _Fusion:
     """Replaces one loop in one copy."""
@@ -77,6 +88,7 @@ class _Fusion:
         self._results: dict[str, tf.Tensor] = {}
         self._batch_axes: dict[str, int | None] = {}
         self._functions: dict[object, Callable[..., Any]] = {}
+        self._transposed: dict[int, tuple[Tensors, Tensors]] = {}
         assert loop.inputs.value is not None
         self._sequences = loop.inputs.value
         # The script's loop was built for the shape that the script knew, and the copy also knows those of its feeds.
@@ -194,17 +206,32 @@ class _Fusion:
                 group.states(tf.zeros(shape) if end.gradient is None else self._shaped(end.gradient, shape))
                 for end in layer.last_states
             ]
-            run, kernels = self._compiled(_run_backward, number), self._values(layer.weights[::2])
-            d_first, (gradients, *d_linear) = run(gradients, d_last, saved, kernels, group.lengths, group.used)
+            run, (for_input, for_state) = self._compiled(_run_backward, number), self._transposed_kernels(number)
+            d_first, d_linear = run(gradients, d_last, saved, for_state, group.lengths, group.used)
             for end, gradient in zip(layer.first_states, d_first, strict=True):
                 self._give(group, end.gradient, gradient, batch_axis=0)
-            for kernel, bias, *pair in zip(layer.weights[::2], layer.weights[1::2], saved, d_linear, strict=False):
-                taken, d_result = (tf.reshape(each[: group.used], [-1, each.shape.as_list()[-1]]) for each in pair)
-                self._give(group, kernel.gradient, tf.matmul(taken, d_result, transpose_a=True))
-                self._give(group, bias.gradient, tf.raw_ops.BiasAddGrad(out_backprop=d_result))
+            d_results = list(map(group.used_rows, d_linear))
+            d_input = tf.add_n(list(map(tf.matmul, d_results, for_input)))
+            gradients = group.from_used_rows(d_input, d_linear[0].shape.as_list()[1])
+            # That product reads the kernels, so their gradients, and with them their updates, come after it.
+            readers = [d_input] if number or self._loop.inputs.gradient is not None else []
+            for index, (kernel, bias) in enumerate(zip(layer.weights[::2], layer.weights[1::2], strict=True)):
+                d_kernel = tf.matmul(group.used_rows(saved[index]), d_results[index], transpose_a=True)
+                with tf.control_dependencies(readers):
+                    self._give(group, kernel.gradient, tf.identity(d_kernel))
+                self._give(group, bias.gradient, tf.raw_ops.BiasAddGrad(out_backprop=d_results[index]))
         assert gradients is not None
         self._give(group, self._loop.inputs.gradient, gradients[: group.total], batch_axis=1)
-        return gradients
+        return d_linear[0]
+
+    def _transposed_kernels(self, number: int) -> tuple[Tensors, Tensors]:
+        """The rows that take a layer's input, and those that take its state. All the groups share them."""
+        if number not in self._transposed:
+            layer = self._loop.layers[number]
+            kernels, units = self._values(layer.weights[::2]), self._state_shape(layer).as_list()[1]
+            for_input = [tf.transpose(kernel[:-units]) for kernel in kernels]
+            self._transposed[number] = for_input, [tf.transpose(kernel[-units:]) for kernel in kernels]
+        return self._transposed[number]
 
 
 def _run_forward(
@@ -224,19 +251,17 @@ def _run_backward(
     d_outputs: tf.Tensor | None,
     d_last: Tensors,
     saved: Tensors,
-    kernels: Tensors,
+    transposed: Tensors,
     lengths: tf.Tensor,
     used: tf.Tensor,
 ) -> tuple[Tensors, Tensors]:
-    transposed = [tf.transpose(kernel) for kernel in kernels]
-
     def retreat(time: tf.Tensor, d_states: Tensors) -> tuple[Tensors, Tensors]:
         goes_on = (time < lengths)[:, None]
         d_output = d_states[-1] if d_outputs is None else d_states[-1] + tf.gather(d_outputs, time)
         d_new = [tf.where(goes_on, gradient, 0.0) for gradient in (*d_states[:-1], d_output)]
-        d_input, d_old, d_linear = cell.backward(d_new, [tf.gather(each, time) for each in saved], transposed)
+        d_old, d_linear = cell.backward(d_new, [tf.gather(each, time) for each in saved], transposed)
         earlier = [tf.where(goes_on, before, after) for before, after in zip(d_old, d_states, strict=True)]
-        return earlier, [d_input, *d_linear]
+        return earlier, d_linear
 
     return _scan(retreat, d_last, used, tf.shape(saved[0])[0], backwards=True)
 
