@@ -67,6 +67,7 @@ VECTORISED = {
     "csv": lambda x, n: tf.io.decode_csv(tf.strings.join([text(n), ",,a"]), [[0], [1.5], [""]]),
     "a crop of its own": lambda x, n: [tf.slice(x, [n % 3, n % 2, 0], [4, 4, 3])],
     "a flip of its own": lambda x, n: [tf.cond(n % 3 > 0, lambda: tf.reverse(x, [1]), lambda: x)],
+    "a flip of two axes": lambda x, n: [tf.cond(n % 3 > 0, lambda: tf.reverse(x, [-1, 0]), lambda: x)],
     "a constant output": lambda x, n: [n, tf.constant([1.5, 2.5]), tf.clip_by_value(x, -0.5, 0.5)],
 }
 

@@ -6,6 +6,7 @@ float sums, whose rounding depends on how a kernel divides its input.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -303,4 +304,8 @@ def flip_of(merge: Op) -> tuple[tf.Tensor, tf.Tensor, list[int]] | None:
 
 def flip(images: tf.Tensor, predicates: tf.Tensor, axes: list[int]) -> tf.Tensor:
     """Reverse the images of a chunk whose predicate is true."""
-    return tf.raw_ops.Select(condition=predicates, x=tf.reverse(images, list(map(_shifted, axes))), y=images)
+    flipped, shape = images, images.shape.as_list()[1:]
+    for axis in (axis % len(shape) for axis in axes):
+        # The kernel has a quick way for the middle one of three axes.
+        flipped = tf.reverse(tf.reshape(flipped, [-1, shape[axis], math.prod(shape[axis + 1 :])]), [1])
+    return tf.raw_ops.Select(condition=predicates, x=tf.reshape(flipped, tf.shape(images)), y=images)
