@@ -1,4 +1,4 @@
-"""Stops glibc from returning each decoded chunk's memory to the kernel, only to fault it in again for the next."""
+"""Keeps what would be given back after each chunk or step, only to be made again for the next."""
 
 from __future__ import annotations
 
@@ -19,3 +19,8 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc" and not any(variable in os.environ for _, variable, _ in _SETTINGS):
         for parameter, _, value in _SETTINGS:
             ctypes.CDLL(None).mallopt(parameter, value)
+
+
+def keep_onednn_kernels() -> None:
+    """To save memory, TensorFlow otherwise sets up the gradient of each convolution's filter anew in every step."""
+    os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")

@@ -54,6 +54,7 @@ def is_swapped(session: Session, op: Op) -> bool:
 def _add_hooks() -> None:
     queue_notes.install()
     allocator.keep_freed_memory()
+    allocator.keep_onednn_kernels()
     sessions.on_run.add(Layer.FAST, _feed_run)
     sessions.on_close.add(Layer.FAST, _close)
     runners.on_create_threads.add(Layer.FAST, _serve_or_start)

@@ -35,7 +35,7 @@ ONE_THREAD = "one thread"
 #: A step that takes longer has enough work for every core.
 _MOST_SECONDS_ON_ONE_THREAD = 0.005
 #: A rewrite that gains less than this is not worth its change in rounding.
-_LEAST_GAIN = 1.05
+_LEAST_GAIN = 1.03
 _LEAST_TURNS, _SECONDS_PER_TURN = 5, 0.02
 #: A close call gets more rounds of turns.
 _MOST_ROUNDS, _SECONDS_PER_ROUND = 4, 0.4
