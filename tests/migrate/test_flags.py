@@ -126,7 +126,7 @@ def test_a_flag_that_is_only_partly_followed_is_no_parameter(cli, script, tmp_pa
 
 
 def test_a_path_flag_stays_text(cli, script, tmp_path, monkeypatch):
-    folder = 'it\'s {a} \\ "folder"'
+    folder = "it's {a} \\ \"folder\""
     (tmp_path / folder).mkdir()
     (tmp_path / folder / "rows.txt").write_text("1\n2\n")
     name = script("""
