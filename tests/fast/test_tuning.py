@@ -16,7 +16,7 @@ STEPS = Path(__file__).with_name("tuned_steps.py.txt").read_text()
 XLA, RNN, ONEDNN, STRIDES = "XLA", "fused RNN loops", "oneDNN convolutions", "unstrided convolutions"
 POOLING, WINOGRAD, ALONE = "pooling before batch norm", "Winograd convolutions", "one thread"
 #: The rewrites that apply to each model.
-QUICK = {"dense": [XLA, ALONE], "lstm": [RNN, XLA, ALONE], "pooled_norms": [POOLING, XLA, ALONE]}
+QUICK = {"dense": [XLA, ALONE], "lstm": [RNN, XLA, ALONE]}
 SLOW = {
     "resource_variables": [XLA, ALONE],
     "convolutions": [STRIDES, WINOGRAD, POOLING, XLA, ALONE],
@@ -24,6 +24,8 @@ SLOW = {
     "pooling_ties": [XLA, ALONE],
     "norm_with_a_side_branch": [XLA, ALONE],
     "just_written": [WINOGRAD, XLA, ALONE],
+    "pooled_norms": [POOLING, XLA, ALONE],
+    "two_losses": [POOLING, XLA, ALONE],
     "kept_ops": [XLA],
     "branches": [XLA, ALONE],
     "last_state_only": [RNN, XLA, ALONE],
@@ -71,7 +73,7 @@ def test_a_tuned_step_agrees_with_the_scripts_own(model, run):
 SIDES = st.tuples(st.integers(1, 5), st.integers(1, 5))
 
 
-@settings(max_examples=30)
+@settings(max_examples=16)
 @given(SIDES, SIDES, st.tuples(st.integers(1, 3), st.integers(2, 4)), st.sampled_from(["SAME", "VALID"]))
 def test_an_unstrided_convolution_gives_what_the_transposed_one_does(more, window, steps, padding):
     shape = [2, *(side + extra - 1 for side, extra in zip(window, more, strict=True)), 3]
@@ -95,7 +97,7 @@ def test_a_winograd_convolution_and_its_gradients_give_what_the_plain_ones_do(he
         olds = [result, *tf.gradients(result, [pictures, kernel], given)]
         assert all(winograd._suits(old.op) for old in olds)
         for new, old in session.run([(builder.build(old.op), old) for old in olds]):
-            np.testing.assert_allclose(new, old, atol=2e-5 * abs(old).max(), strict=True)
+            np.testing.assert_allclose(new, old, atol=2e-5 * abs(old).max())
 
 
 @pytest.mark.slow

@@ -33,7 +33,10 @@ def rewrite(step: Step) -> bool:
     ordered = step.ops()
     guarded = ops.guarded(ordered)
     blocks = [block for op in ordered if op not in guarded and (block := _block_ending_in(op))]
-    gradients = [_replace(step, block) for block in blocks]
+    # Two losses may go back through one block, as in a GAN. It must still read its weights only once.
+    forwards = {block.pool: block for block in blocks}
+    saved = {pool: _replace_forward(step, block) for pool, block in forwards.items()}
+    gradients = [_replace_backward(step, block, saved[block.pool]) for block in blocks]
     # The norm takes a bias before it away again, so that bias's gradient is a long sum whose result is zero.
     given = {gradient.name for gradient in gradients}
     step.replace_each(lambda op: op.type == "BiasAddGrad" and _is_last_axis_of(op, given), _zeros)
@@ -82,22 +85,29 @@ def _is_plain_norm(op: Op) -> bool:
     return bool(op.get_attr("is_training")) and op.get_attr("exponential_avg_factor") == 1
 
 
-def _replace(step: Step, block: _Block) -> tf.Tensor:
-    """Returns the gradient of the block's input. Other users of an old op's results keep that op."""
-    norm, pool = block.norm, block.pool
-    forward, backward = block[:3], block[3:]
-    with step.building(), tf.control_dependencies(_awaited(forward)):
+def _replace_forward(step: Step, block: _Block) -> list[tf.Tensor]:
+    """Returns what the gradient needs. Other users of an old op's results keep that op."""
+    norm, pool, members = block.norm, block.pool, block[:3]
+    with step.building(), tf.control_dependencies(_awaited(members)):
         pictures, scale, offset = map(tf.convert_to_tensor, norm.inputs[:3])
         pictures = tf.ensure_shape(pictures, pool.inputs[0].shape)
         run = xla.compiled(lambda: _forward(pool, norm.get_attr("epsilon"), pictures, scale, offset))
         pooled, mean, variance, *saved = run()
-    with step.building(), tf.control_dependencies(_awaited(backward)):
-        given = tf.ensure_shape(block.pool_gradient.inputs[2], pool.outputs[0].shape)
-        gradients = _backward(pool, given, pictures, scale, pooled, mean, *saved)
-    olds = pool.outputs[0], *norm.outputs[1:3], *block.norm_gradient.outputs[:3]
-    for old, new in zip(olds, (pooled, mean, variance, *gradients), strict=True):
+    for old, new in zip((pool.outputs[0], *norm.outputs[1:3]), (pooled, mean, variance), strict=True):
         reroute(old, new)
-    step.wait_instead(dict.fromkeys(forward, pooled.op) | dict.fromkeys(backward, gradients[0].op))
+    step.wait_instead(dict.fromkeys(members, pooled.op))
+    return [pictures, scale, pooled, mean, *saved]
+
+
+def _replace_backward(step: Step, block: _Block, saved: Sequence[tf.Tensor]) -> tf.Tensor:
+    """Returns the gradient of the block's input."""
+    members = block[3:]
+    with step.building(), tf.control_dependencies(_awaited(members)):
+        given = tf.ensure_shape(block.pool_gradient.inputs[2], block.pool.outputs[0].shape)
+        gradients = _backward(block.pool, given, *saved)
+    for old, new in zip(block.norm_gradient.outputs[:3], gradients, strict=True):
+        reroute(old, new)
+    step.wait_instead(dict.fromkeys(members, gradients[0].op))
     return gradients[0]
 
 
